@@ -1,0 +1,286 @@
+//! What is different between two executions.
+
+use indexmap::IndexSet;
+use json_view::{Budget, Call, Excerpt, Kind, Limits, Reply, Shown, View, diff};
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use crate::diagnosis::{Site, missing_data};
+use crate::reader::{NodeRun, NodeRuns, Reader};
+use crate::shape::{Shape, add_shape};
+use crate::trace::dotted;
+use crate::words::plural;
+use crate::{Execution, QueryError};
+
+/// The fields of a node are those of its first items.
+const SAMPLE_ITEMS: usize = 500;
+const LIMITS: Limits = Limits::new(120, 8, 12, 5);
+/// Headers that differ between any two calls of a webhook.
+const PER_CALL_HEADERS: [&str; 9] = [
+    "content-length",
+    "date",
+    "traceparent",
+    "tracestate",
+    "x-request-id",
+    "x-amzn-trace-id",
+    "cf-ray",
+    "x-forwarded-for",
+    "x-real-ip",
+];
+
+/// How an execution differs from a baseline.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Comparison {
+    /// The execution.
+    pub id: String,
+    /// Its status.
+    pub status: String,
+    /// The one that it is compared with, which `from` and `was` refer to.
+    pub baseline_id: String,
+    /// That one's status.
+    pub baseline_status: String,
+    /// The first node whose outcome, item counts or fields differ.
+    pub first_divergence: Option<String>,
+    /// Changes to the workflow, then to the trigger's data, then to each node's result.
+    pub differences: Vec<Shown>,
+    /// How many there are in all.
+    pub total: usize,
+    /// Calls that lead on.
+    pub guidance: Vec<Call>,
+}
+
+/// Whether `candidate` got further than `execution`: it got past a node that this one failed at, stopped at or never reached.
+pub fn got_further(candidate: &Execution, execution: &Execution) -> bool {
+    let (theirs, ours) = (candidate.reader(), execution.reader());
+    let passed = |node: NodeRuns| node.status() == "success" && !node.is_sub_node();
+    let count = |reader: Reader| reader.executed().filter(|node| passed(*node)).count();
+    let has_succeeded = |reader: Reader| reader.meta().status == "success";
+    missing_data(theirs).is_none() && (count(theirs) > count(ours) || (has_succeeded(theirs) && !has_succeeded(ours)))
+}
+
+/// Compares `execution` with `baseline`, from the difference at `offset` on.
+pub fn compare(
+    execution: &Execution,
+    baseline: &Execution,
+    offset: usize,
+    budget: Budget,
+) -> Result<Reply<Comparison>, QueryError> {
+    let redactor = execution.redactor.joined(&baseline.redactor);
+    let [now, then] = [execution, baseline].map(|side| Reader { stored: &side.stored, redactor: &redactor });
+    if let Some((id, why)) = [now, then].into_iter().find_map(|side| Some((&side.meta().id, missing_data(side)?))) {
+        return Err(QueryError(format!("execution {id} has no data to compare: {why}")));
+    }
+    let (edits, trigger) = (workflow_changes(then, now), trigger_changes(then, now));
+    let mut said = Reported::new();
+    let names: IndexSet<&str> = now.executed().chain(then.executed()).map(|node| node.name).collect();
+    let nodes: Vec<NodeChange> = names.into_iter().filter_map(|name| node_change(name, then, now, &mut said)).collect();
+    // A count that differs a little is what runs on different data do; it leads only if nothing else does.
+    let first = nodes.iter().find(|node| node.is_structural).or(nodes.first());
+
+    let (id, baseline_id) = (&now.meta().id, &then.meta().id);
+    let mut message = match first {
+        Some(node) => format!("Execution {id} first diverges from {baseline_id} at {}: {}", node.name, node.sentence),
+        None => format!("Execution {id} and {baseline_id} ran the same nodes, with the same item counts and fields"),
+    };
+    message += &match edits.len() {
+        0 => "; the workflow is unchanged".into(),
+        count => format!("; the workflow has {}", plural(count, "change")),
+    };
+    let all: Vec<&Excerpt> = edits.iter().chain(&trigger).chain(nodes.iter().map(|node| &node.excerpt)).collect();
+    if offset > 0 && offset >= all.len() {
+        return Err(QueryError(format!(
+            "offset {offset} is past the end: there are {}",
+            plural(all.len(), "difference")
+        )));
+    }
+    let shown: Vec<Shown> =
+        all.iter().skip(offset).take(budget.tokens() / 8).map(|difference| difference.show(LIMITS)).collect();
+    Ok(budget.largest(1, shown.len(), |count| {
+        let next = (offset + count < all.len()).then(|| {
+            now.call("compare_executions").with("baselineId", baseline_id.as_str()).with("offset", offset + count)
+        });
+        let nodes = first
+            .into_iter()
+            .flat_map(|first| [now, then].into_iter().filter_map(|side| side.node(first.name)))
+            .map(NodeRuns::call);
+        let comparison = Comparison {
+            id: id.clone(),
+            status: now.meta().status.clone(),
+            baseline_id: baseline_id.clone(),
+            baseline_status: then.meta().status.clone(),
+            first_divergence: first.map(|node| node.name.to_owned()),
+            differences: shown.iter().take(count).cloned().collect(),
+            total: all.len(),
+            guidance: next.into_iter().chain(nodes).collect(),
+        };
+        Reply::new(message.clone(), comparison)
+    }))
+}
+
+fn workflow_changes<'a>(then: Reader<'a>, now: Reader<'a>) -> Vec<Excerpt<'a>> {
+    let entry = |node: Option<&'a str>, key: &'a str, value: Excerpt<'a>| {
+        Excerpt::fields([
+            ("in", Some(Excerpt::text("workflow"))),
+            ("nodeName", node.map(Excerpt::text)),
+            (key, Some(value)),
+        ])
+    };
+    let by_path = |changes: Vec<json_view::Change<'a>>| {
+        (!changes.is_empty())
+            .then(|| Excerpt::object(changes.iter().map(|change| (change.path.clone(), change.excerpt()))))
+    };
+    let mut changes = Vec::new();
+    for node in now.graph().nodes().iter().filter(|node| !node.is_note()) {
+        let Some(before) = then.graph().node(&node.name) else {
+            changes.push(entry(Some(&node.name), "added", Excerpt::text(node.short_type())));
+            continue;
+        };
+        let mut edits = diff(then.view(before.span), now.view(node.span));
+        edits.retain(|edit| {
+            !["/position", "/id", "/notes", "/webhookId"].iter().any(|cosmetic| edit.path.starts_with(cosmetic))
+        });
+        changes.extend(by_path(edits).map(|edits| entry(Some(&node.name), "changed", edits)));
+    }
+    let removed = then.graph().nodes().iter().filter(|node| !node.is_note() && now.graph().node(&node.name).is_none());
+    changes.extend(removed.map(|node| entry(Some(&node.name), "removed", Excerpt::text(node.short_type()))));
+    for (key, has, lacks) in [("connected", now, then), ("disconnected", then, now)] {
+        let links =
+            has.graph().links().iter().filter(|link| lacks.graph().links_from(&link.from).all(|other| other != *link));
+        changes.extend(links.map(|link| entry(None, key, Excerpt::text(link.to_string()))));
+    }
+    changes.extend(
+        by_path(diff(then.view(then.stored.settings), now.view(now.stored.settings)))
+            .map(|edits| entry(None, "settings", edits)),
+    );
+    changes
+}
+
+fn trigger_changes<'a>(then: Reader<'a>, now: Reader<'a>) -> Option<Excerpt<'a>> {
+    let trigger = |side: Reader<'a>| side.executed().next()?.run(0);
+    let first_item =
+        |run: NodeRun<'a>| run.outputs().into_iter().find_map(|branch| branch.get(0)).map(|item| item.json());
+    let (before, after) = trigger(then).zip(trigger(now))?;
+    let mut changes = diff(first_item(before)?, first_item(after)?);
+    changes.retain(|change| {
+        !change.path.strip_prefix("/headers/").is_some_and(|header| PER_CALL_HEADERS.contains(&header))
+    });
+    changes.sort_by_key(|change| change.path.starts_with("/headers/"));
+    let changed = Excerpt::object(changes.iter().map(|change| (dotted(&change.path), change.excerpt())));
+    (!changes.is_empty()).then(|| {
+        Excerpt::object([
+            ("in", Excerpt::text("trigger")),
+            ("nodeName", Excerpt::text(after.node.name)),
+            ("changed", changed),
+        ])
+    })
+}
+
+/// The field changes already reported at an earlier node, which later nodes only pass on.
+type Reported = std::collections::HashSet<String>;
+
+struct NodeChange<'a> {
+    name: &'a str,
+    sentence: String,
+    /// Whether more than a count differs.
+    is_structural: bool,
+    excerpt: Excerpt<'a>,
+}
+
+fn node_change<'a>(name: &'a str, then: Reader<'a>, now: Reader<'a>, said: &mut Reported) -> Option<NodeChange<'a>> {
+    let (before, after) = (then.node(name), now.node(name));
+    let status = |node: Option<NodeRuns<'a>>| node.map_or("absent", NodeRuns::status);
+    let counts = |node: Option<NodeRuns>| node.map(NodeRuns::output_counts).unwrap_or_default();
+    let mut facts: Vec<String> = Vec::new();
+    if status(before) != status(after) {
+        let error = after
+            .and_then(NodeRuns::default_run)
+            .filter(|run| run.has_failed())
+            .map(|run| format!(" ({})", Site::of(run).fault.headline()));
+        facts.push(format!("{} became {}{}", status(before), status(after), error.unwrap_or_default()));
+    }
+    facts.extend(
+        before
+            .zip(after)
+            .map(|(before, after)| field_changes(before, after))
+            .into_iter()
+            .flatten()
+            .filter(|change| said.insert(change.clone())),
+    );
+    let (was, is) = (counts(before), counts(after));
+    let filled = |counts: &[usize]| counts.iter().map(|count| *count > 0).collect::<Vec<_>>();
+    let is_structural = !facts.is_empty() || filled(&was) != filled(&is);
+    if was != is && status(before) == status(after) {
+        let written = |counts: &[usize]| {
+            if counts.is_empty() {
+                "0".into()
+            } else {
+                counts.iter().map(usize::to_string).collect::<Vec<_>>().join("+")
+            }
+        };
+        facts.push(format!("{} items became {}", written(&was), written(&is)));
+    }
+    let sentence = facts.iter().take(3).cloned().collect::<Vec<_>>().join(", ");
+    let changes = Excerpt::array(facts.iter().cloned().map(Excerpt::text));
+    let excerpt =
+        Excerpt::object([("in", Excerpt::text("result")), ("nodeName", Excerpt::text(name)), ("changes", changes)]);
+    (!facts.is_empty()).then_some(NodeChange { name, sentence, is_structural, excerpt })
+}
+
+fn sample(node: NodeRuns<'_>) -> impl Iterator<Item = View<'_>> {
+    node.runs().flat_map(NodeRun::outputs).flat_map(|branch| branch.items()).take(SAMPLE_ITEMS).map(|item| item.json())
+}
+
+fn field_changes(before: NodeRuns, after: NodeRuns) -> Vec<String> {
+    let [old, new] = [before, after].map(|node| {
+        let mut shape = Shape::new();
+        sample(node).for_each(|json| add_shape(&mut shape, "", json, 4));
+        // Which headers a webhook gets depends on the way that the call took.
+        shape.retain(|path, _| node.short_type() != "webhook" || !path.starts_with("headers."));
+        shape
+    });
+    if sample(before).next().is_none() || sample(after).next().is_none() {
+        return Vec::new();
+    }
+    let parent = |path: &str| path.rsplit_once('.').map_or("", |(parent, _)| parent).to_owned();
+    // A field inside a new or lost one, or inside a list that was empty, is no news of its own.
+    let only_in = |has: &Shape, lacks: &Shape| -> Vec<String> {
+        let is_news = |path: &&String| {
+            !lacks.contains_key(*path)
+                && !path.ends_with("[]")
+                && !path.starts_with("headers.")
+                && (!path.contains('.') || lacks.get(&parent(path)).is_some_and(|kinds| kinds.contains(&Kind::Object)))
+        };
+        has.keys().filter(is_news).take(100).cloned().collect()
+    };
+    let (lost, mut gained) = (only_in(&old, &new), only_in(&new, &old));
+    let values = |node: NodeRuns, path: &str| -> Vec<String> {
+        sample(node).take(20).filter_map(|json| Some(json.descend(path.split('.'))?.flat_text().into())).collect()
+    };
+    let mut changes = Vec::new();
+    for path in &lost {
+        let is_alike = |other: &String| old.get(path) == new.get(other);
+        let known = values(before, path);
+        let same_values = gained
+            .iter()
+            .position(|other| is_alike(other) && values(after, other).iter().any(|value| known.contains(value)));
+        let only_candidate = || {
+            gained.iter().position(|other| {
+                lost.len() == 1 && gained.len() == 1 && is_alike(other) && parent(other) == parent(path)
+            })
+        };
+        changes.push(match same_values.or_else(only_candidate) {
+            Some(at) => format!("field {path} became {}", gained.remove(at)),
+            None => format!("field {path} is gone"),
+        });
+    }
+    changes.extend(gained.iter().map(|path| format!("field {path} is new")));
+    let named = |kinds: &std::collections::BTreeSet<Kind>| {
+        kinds.iter().map(|kind| format!("{kind:?}").to_lowercase()).collect::<Vec<_>>().join(" or ")
+    };
+    let retyped =
+        old.iter().filter_map(|(path, was)| Some((path, was, new.get(path).filter(|is| !is.is_subset(was))?)));
+    changes.extend(retyped.map(|(path, was, is)| format!("field {path} was {} and is {}", named(was), named(is))));
+    changes
+}

@@ -1,0 +1,56 @@
+//! Items that stopped flowing.
+
+use super::{Finding, FindingKind};
+use crate::reader::{NodeRun, NodeRuns};
+use crate::words::plural;
+
+/// A loop that handed out fewer items than it was given, in an execution that ran to its end.
+pub(super) fn unfinished_loop(node: NodeRuns) -> Option<Finding> {
+    let output = node.loop_output().filter(|_| node.reader.meta().status == "success")?;
+    let body = node.reader.graph().loop_body(node.definition.filter(|node| !node.disabled)?);
+    let is_new_input = |run: &NodeRun| run.source(0).is_some_and(|source| !body.contains(source.node.as_str()));
+    let given: usize = node.runs().filter(is_new_input).map(NodeRun::input_count).sum();
+    let left = given.checked_sub(node.output_counts().get(output).copied().unwrap_or(0)).filter(|left| *left > 0)?;
+    let why = match (body.contains(node.name), node.runs().filter(is_new_input).count()) {
+        (false, _) => "nothing is connected back to it".into(),
+        (true, 1) => {
+            let last = body
+                .iter()
+                .filter_map(|name| node.reader.node(name)?.runs().next_back())
+                .max_by_key(|run| run.order())?;
+            format!("its last pass ended at {} and did not come back", last.node.name)
+        }
+        (true, times) => format!("it got new input {times} times and did not start again for each"),
+    };
+    let detail = format!("ended with {left} of {} unprocessed: {why}", plural(given, "item"));
+    Some(Finding { count: Some(left), ..Finding::new(FindingKind::UnfinishedLoop, node, detail) })
+}
+
+/// A node that got items and gave none to the nodes after it.
+pub(super) fn no_items(node: NodeRuns) -> Option<Finding> {
+    let counts = node.output_counts();
+    let passed_on =
+        counts.iter().enumerate().any(|(output, count)| *count > 0 && node.targets(output).next().is_some());
+    let given = node.input_count();
+    if passed_on
+        || given == 0
+        || node.is_end()
+        || node.is_sub_node()
+        || node.status() != "success"
+        || node.loop_output().is_some()
+    {
+        return None;
+    }
+    let detail = match counts.iter().position(|count| *count > 0) {
+        None => format!("got {} and passed none on", plural(given, "item")),
+        // An If with one output left open is an ordinary guard, unless the whole run ended there.
+        Some(output) if node.reader.stored.last_node.as_deref() == Some(node.name) => {
+            format!(
+                "got {} and passed none on: they left by output {output}, which leads nowhere",
+                plural(given, "item")
+            )
+        }
+        Some(_) => return None,
+    };
+    Some(Finding::new(FindingKind::NoItems, node, detail))
+}

@@ -1,0 +1,142 @@
+//! Errors that the workflow went on after.
+
+use indexmap::IndexMap;
+use json_view::{View, pattern};
+
+use super::{ERROR_LIMITS, Finding, FindingKind};
+use crate::Case;
+use crate::diagnosis::cause::follow;
+use crate::diagnosis::{Fault, failed_run};
+use crate::item::Item;
+use crate::reader::{NodeRun, NodeRuns};
+use crate::words::{normalised, plural};
+
+const MOST_INDEXES: usize = 5;
+
+/// One error that did not stop the workflow.
+struct Swallowed<'a> {
+    run: NodeRun<'a>,
+    error: View<'a>,
+    /// The input item, if the error is about one.
+    input_index: Option<usize>,
+    /// The output and the place of the item that holds the error.
+    place: Option<(usize, usize)>,
+}
+
+/// The error that `run` left in `item`, one of its outputs on `branch`.
+pub(crate) fn swallowed_error<'a>(run: NodeRun<'a>, branch: usize, item: Item<'a>) -> Option<View<'a>> {
+    let node = run.node.definition.filter(|node| node.continues_on_error)?;
+    let is_error_output = node.has_error_output && branch > 0 && branch + 1 == run.stored.outputs.len();
+    if is_error_output {
+        return item.error().or_else(|| item.json().get("message").present()).or(Some(item.json()));
+    }
+    let error = item.error()?;
+    // An `error` that came in with the item is not this node's.
+    let came_in = |(source, index): &(n8n_api::Source, usize)| {
+        let before =
+            run.node.reader.run_at(source).and_then(|earlier| earlier.output(source.output).get(*index)?.error());
+        before.is_some_and(|before| before.is_same(error))
+    };
+    (!run.origins(item).iter().any(came_in)).then_some(error)
+}
+
+pub(super) fn swallowed_errors(node: NodeRuns) -> Vec<Finding> {
+    let ended_it = failed_run(node.reader);
+    let ignores_status = node.parameters().at("/options/response/response/neverError").is_true();
+    let continues = node.definition.is_some_and(|node| node.continues_on_error);
+    let mut errors = Vec::new();
+    for run in node.runs().filter(|run| !ended_it.is_some_and(|failed| failed.is_same(*run))) {
+        if let Some(error) = run.error() {
+            errors.push(Swallowed { run, error, input_index: None, place: None });
+            continue;
+        }
+        for (branch, items) in run.outputs().into_iter().enumerate().filter(|_| continues || ignores_status) {
+            for (index, item) in items.items().enumerate() {
+                let is_refusal = || {
+                    ignores_status && item.json().get("statusCode").number::<u16>().is_some_and(|status| status >= 400)
+                };
+                if let Some(error) = swallowed_error(run, branch, item).or_else(|| is_refusal().then(|| item.json())) {
+                    errors.push(Swallowed {
+                        run,
+                        error,
+                        input_index: item.pairs().first().map(|pair| pair.item),
+                        place: Some((branch, index)),
+                    });
+                }
+            }
+        }
+    }
+    let how = if node.definition.is_some_and(|node| node.has_error_output) {
+        "sent to its error output"
+    } else {
+        "and went on"
+    };
+    grouped(FindingKind::SwallowedError, errors, |first, count| match first.place {
+        Some(_) => format!("failed on {count} of {}, {how}", plural(node.input_count().max(count), "item")),
+        None => format!("failed in {count} of {}, and passed its input on", plural(node.run_count(), "run")),
+    })
+}
+
+/// The failed calls of a tool, a model or another sub-node, but for the one that ended the execution.
+pub(super) fn failed_calls<'a>(case: &'a Case, node: NodeRuns<'a>) -> Vec<Finding> {
+    let fatal = failed_run(node.reader).map(|run| follow(case, run).runs).unwrap_or_default();
+    // Some tools catch their error and hand it to the model as their result.
+    let in_result = |run: NodeRun<'a>| {
+        let result = run.output(0).get(0).filter(|_| run.stored.ai_connection.as_deref() == Some("ai_tool"))?;
+        let response = Some(result.json().get("response")).filter(|response| {
+            response.may_match(pattern!(r#"^"(?:There was an error|HTTP [45][0-9]{2} There was an error)"#))
+        });
+        response.or_else(|| result.error())
+    };
+    let runs = node.runs().filter(|run| !fatal.iter().any(|failed| failed.is_same(*run)));
+    let errors = runs.filter_map(|run| {
+        Some(Swallowed { run, error: run.error().or_else(|| in_result(run))?, input_index: None, place: None })
+    });
+    grouped(FindingKind::FailedTool, errors.collect(), |_, count| {
+        format!("failed in {count} of {}", plural(node.run_count(), "call"))
+    })
+}
+
+/// One finding for each distinct fault.
+fn grouped(kind: FindingKind, errors: Vec<Swallowed>, describe: impl Fn(&Swallowed, usize) -> String) -> Vec<Finding> {
+    let mut groups: IndexMap<String, Vec<Swallowed>> = IndexMap::new();
+    // Reading an error costs far more than comparing two, and thousands of items tend to share one.
+    let mut keys = std::collections::HashMap::new();
+    for swallowed in errors {
+        let stated = swallowed.error.get("message").present().unwrap_or(swallowed.error).flat_text();
+        let key = keys.entry(normalised(&stated)).or_insert_with(|| {
+            normalised(&Fault::read(swallowed.error, swallowed.run.node.reader.redactor, None).headline())
+        });
+        groups.entry(key.clone()).or_default().push(swallowed);
+    }
+    groups.sort_by(|_, a, _, b| b.len().cmp(&a.len()));
+    let finding = |group: &Vec<Swallowed>| {
+        let first = group.first()?;
+        let fault = Fault::read(first.error, first.run.node.reader.redactor, Some(first.run.node));
+        let indexes: Vec<usize> = group
+            .iter()
+            .take_while(|other| other.run.is_same(first.run))
+            .filter_map(|other| other.input_index)
+            .take(MOST_INDEXES)
+            .collect();
+        let call = match first.place {
+            Some((branch, index)) => first
+                .run
+                .call()
+                .with("side", "output")
+                .with("branch", (branch > 0).then_some(branch))
+                .with("offset", index)
+                .with("limit", 1),
+            None => first.run.call(),
+        };
+        Some(Finding {
+            count: Some(group.len()),
+            run_index: first.run.index_if_several(),
+            item_indexes: (!indexes.is_empty()).then_some(indexes),
+            error: (fault.was_sent() || fault.line.is_some()).then(|| fault.excerpt().show(ERROR_LIMITS)),
+            call,
+            ..Finding::new(kind, first.run.node, format!("{}: {}", describe(first, group.len()), fault.headline()))
+        })
+    };
+    groups.values().filter_map(finding).collect()
+}

@@ -1,0 +1,112 @@
+//! An indexed execution together with the secrets found in it.
+
+use json_view::{Literals, Redactor};
+use n8n_api::{ExecutionMeta, ReadError};
+
+use crate::reader::Reader;
+
+/// Whether secrets are hidden.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Redaction {
+    /// They are replaced by `[redacted]`.
+    #[default]
+    On,
+    /// They are shown.
+    Off,
+}
+
+/// How many items of each output are searched for secrets to hide elsewhere.
+const FIRST_ITEMS: usize = 3;
+
+/// An execution that is ready to be asked about.
+#[derive(Debug)]
+pub struct Execution {
+    pub(crate) stored: n8n_api::Execution,
+    pub(crate) redactor: Redactor,
+}
+
+impl Execution {
+    /// Reads the body of `GET /api/v1/executions/ID?includeData=true`, with secrets hidden.
+    pub fn parse(body: String) -> Result<Self, ReadError> {
+        Ok(Self::new(n8n_api::Execution::read(body)?, Redaction::On))
+    }
+
+    /// Takes an execution that is already indexed.
+    pub fn new(stored: n8n_api::Execution, redaction: Redaction) -> Self {
+        let redactor = match redaction {
+            Redaction::On => Redactor::new(secrets_of(&stored)),
+            Redaction::Off => Redactor::off(),
+        };
+        Self { stored, redactor }
+    }
+
+    /// Also hides the secrets of another execution, such as the one that called this.
+    pub fn hide_also(&mut self, secrets: &Redactor) {
+        self.redactor = self.redactor.joined(secrets);
+    }
+
+    /// What hides this execution's secrets.
+    pub fn redactor(&self) -> &Redactor {
+        &self.redactor
+    }
+
+    /// Its id, status and times.
+    pub fn meta(&self) -> &ExecutionMeta {
+        &self.stored.meta
+    }
+
+    /// The execution that called this one, or that an error workflow reports.
+    pub fn parent_id(&self) -> Option<&str> {
+        self.stored.parent_id.as_deref()
+    }
+
+    /// The workflow's name when it ran.
+    pub fn workflow_name(&self) -> &str {
+        &self.stored.workflow_name
+    }
+
+    /// The workflow as it ran.
+    pub fn graph(&self) -> &n8n_api::Graph {
+        &self.stored.graph
+    }
+
+    /// The names of the nodes that ran, in the order in which they started.
+    pub fn executed_nodes(&self) -> Vec<&str> {
+        self.reader().executed().map(|node| node.name).collect()
+    }
+
+    /// Why it has no items, if it has none.
+    pub fn missing_data(&self) -> Option<String> {
+        crate::diagnosis::missing_data(self.reader())
+    }
+
+    /// The size of n8n's reply in bytes.
+    pub fn size(&self) -> usize {
+        self.stored.size()
+    }
+
+    pub(crate) fn reader(&self) -> Reader<'_> {
+        Reader { stored: &self.stored, redactor: &self.redactor }
+    }
+}
+
+fn secrets_of(stored: &n8n_api::Execution) -> Literals {
+    let mut secrets = Literals::default();
+    if let Some(token) = stored.raw(stored.resume_token).text() {
+        secrets.add(&token);
+    }
+    let parameters = stored.graph.nodes().iter().map(|node| node.parameters);
+    let runs = stored.runs.values().flat_map(|runs| runs.first().into_iter().chain(runs.iter().skip(1).next_back()));
+    let in_runs = runs.flat_map(|run| {
+        let branches = run.outputs.iter().chain(run.stored_inputs.iter().flatten());
+        branches.flat_map(|items| items.iter().take(FIRST_ITEMS)).copied().chain([run.metadata])
+    });
+    parameters.chain(in_runs).chain([stored.pin_data]).for_each(|span| secrets.collect(stored.raw(span)));
+    let errors = stored.runs.values().filter_map(|runs| runs.last()?.error).chain(stored.error);
+    errors.for_each(|span| secrets.collect(stored.raw(span).get("context")));
+    // A running execution has its trigger's item only here.
+    if stored.runs.is_empty() {
+        secrets.collect(stored.raw(stored.pending));
+    }
+    secrets
+}

@@ -1,0 +1,135 @@
+//! Many failures, grouped by workflow, node and cause.
+
+use std::collections::{BTreeSet, HashSet};
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use n8n_api::id_order;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use crate::Case;
+use crate::diagnosis::Cause;
+use crate::words::{normalised, time};
+
+/// What one failed execution comes down to. It is small, so a scan need not keep the execution.
+#[derive(Debug, Clone)]
+pub struct Sighting {
+    id: String,
+    workflow_name: String,
+    started_at: Option<Timestamp>,
+    is_retry: bool,
+    /// The executions from this one down to the cause.
+    chain: Vec<String>,
+    /// The workflow that holds the cause: its id and name.
+    cause_workflow: (String, String),
+    node_name: Option<String>,
+    headline: String,
+}
+
+impl Case {
+    /// The first cause of the execution's failure, if it failed.
+    pub fn sighting(&self) -> Option<Sighting> {
+        let (reader, meta) = (self.reader(), self.reader().meta());
+        let cause = Cause::of_execution(self, reader)?;
+        let root = cause.root();
+        let has_error = root.run.is_some() || root.reader.stored.error.is_some();
+        let headline =
+            crate::diagnosis::missing_data(root.reader).filter(|_| !has_error).unwrap_or_else(|| root.fault.headline());
+        Some(Sighting {
+            id: meta.id.clone(),
+            workflow_name: reader.stored.workflow_name.clone(),
+            started_at: meta.started_at,
+            is_retry: meta.retry_of.is_some(),
+            cause_workflow: (root.reader.meta().workflow_id.clone(), root.reader.stored.workflow_name.clone()),
+            node_name: root.node_name().map(String::from),
+            headline: if meta.status == "crashed" { format!("crashed: {headline}") } else { headline },
+            chain: cause.chain,
+        })
+    }
+}
+
+/// The failures that share a workflow, a node and a cause.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FailureGroup {
+    /// The workflow that holds the cause.
+    pub workflow_id: String,
+    /// Its name.
+    pub workflow_name: String,
+    /// The node.
+    pub node_name: Option<String>,
+    /// The cause. Where the failures word it differently, `#` stands for ids, numbers and times.
+    pub cause: String,
+    /// How often it happened. A retry, and a caller that failed with its sub-workflow, do not count again.
+    pub count: usize,
+    /// How many retries failed the same way.
+    pub retries: Option<usize>,
+    /// The workflows that failed because they called this one.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub callers: BTreeSet<String>,
+    /// When the first one started.
+    pub first_seen: Option<String>,
+    /// When the last one started.
+    pub last_seen: Option<String>,
+    /// The last one.
+    pub example_id: String,
+    /// The last execution that it made fail, which may be a sub-execution of the example.
+    #[serde(skip)]
+    pub last_id: String,
+    /// Whether the workflow has succeeded since. For the caller to fill in: it takes a request.
+    pub succeeded_since: Option<bool>,
+}
+
+/// Groups sightings.
+#[derive(Debug, Clone, Default)]
+pub struct FailureGroups(IndexMap<(String, Option<String>, String), Vec<Sighting>>);
+
+impl FailureGroups {
+    /// Adds one failure.
+    pub fn add(&mut self, sighting: Sighting) {
+        let key = (sighting.cause_workflow.0.clone(), sighting.node_name.clone(), normalised(&sighting.headline));
+        self.0.entry(key).or_default().push(sighting);
+    }
+
+    /// The groups, the largest first.
+    pub fn finish(self) -> Vec<FailureGroup> {
+        let mut groups: Vec<_> =
+            self.0.into_iter().filter_map(|((_, _, pattern), sightings)| group(pattern, &sightings)).collect();
+        groups.sort_by(|a, b| (b.count, id_order(&b.example_id)).cmp(&(a.count, id_order(&a.example_id))));
+        groups
+    }
+}
+
+fn group(pattern: String, sightings: &[Sighting]) -> Option<FailureGroup> {
+    // An execution that stands below another in a chain is the same incident.
+    let called: HashSet<&String> = sightings.iter().flat_map(|sighting| sighting.chain.iter().skip(1)).collect();
+    let incidents: Vec<&Sighting> = sightings.iter().filter(|sighting| !called.contains(&sighting.id)).collect();
+    let retries = incidents.iter().filter(|incident| incident.is_retry).count();
+    let last = incidents.iter().max_by_key(|incident| id_order(&incident.id))?;
+    let times = || incidents.iter().filter_map(|incident| incident.started_at);
+    Some(FailureGroup {
+        workflow_id: last.cause_workflow.0.clone(),
+        workflow_name: last.cause_workflow.1.clone(),
+        node_name: last.node_name.clone(),
+        cause: if sightings.iter().all(|sighting| sighting.headline == last.headline) {
+            last.headline.clone()
+        } else {
+            pattern
+        },
+        count: (incidents.len() - retries).max(1),
+        retries: (retries > 0).then_some(retries),
+        callers: sightings
+            .iter()
+            .filter(|sighting| sighting.chain.len() > 1)
+            .map(|sighting| sighting.workflow_name.clone())
+            .take(20)
+            .collect(),
+        first_seen: times().min().map(time),
+        last_seen: times().max().map(time),
+        example_id: last.id.clone(),
+        last_id: sightings.iter().flat_map(|sighting| &sighting.chain).max_by_key(|id| id_order(id))?.clone(),
+        succeeded_since: None,
+    })
+}

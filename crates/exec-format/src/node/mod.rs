@@ -1,0 +1,276 @@
+//! One run of one node: its parameters, its error, and a page of its input and output.
+
+mod items;
+mod turns;
+mod value;
+
+use json_view::{Budget, Call, Excerpt, Page, Reply, Shown};
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use self::items::Pager;
+pub use self::items::{Items, Side};
+use crate::diagnosis::{self, Site};
+use crate::reader::{NodeRun, NodeRuns};
+use crate::words::plural;
+use crate::{Case, Finding, QueryError};
+
+/// Which part of which node to show. Whatever is absent defaults to where the failure is.
+#[derive(Debug, Clone, Default)]
+pub struct NodeQuery {
+    /// The node; by default the one that failed, else the last.
+    pub node_name: Option<String>,
+    /// The run; by default the failing one, else the last.
+    pub run_index: Option<usize>,
+    /// Only this side's items, and no parameters or error.
+    pub side: Option<Side>,
+    /// Which input or output.
+    pub branch: Option<usize>,
+    /// The first item to show.
+    pub offset: Option<usize>,
+    /// The most items to show.
+    pub limit: Option<usize>,
+    /// The item before which paging stops.
+    pub end: Option<usize>,
+    /// Only these fields of each item.
+    pub fields: Vec<String>,
+}
+
+/// One run of a node.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NodeDetail {
+    /// The node's name.
+    pub node_name: String,
+    /// Its type, without the name of n8n's own packages.
+    pub node_type: String,
+    /// The run's status, or `notReached`.
+    pub status: String,
+    /// Which run this is.
+    pub run_index: Option<usize>,
+    /// How many runs the node has.
+    pub runs: usize,
+    /// When the run started.
+    pub start_time: Option<String>,
+    /// How long it took, in milliseconds.
+    pub execution_time: Option<i64>,
+    /// Why there are no items to show.
+    pub data_missing: Option<String>,
+    /// The parameters that it ran with.
+    pub parameters: Option<Shown>,
+    /// Its credentials' names and the settings that change how it runs, such as `onError`.
+    pub settings: Option<Shown>,
+    /// The error, reduced to its cause.
+    pub error: Option<Shown>,
+    /// The input item that it failed on.
+    pub item_index: Option<usize>,
+    /// Present when n8n named no item: how it was inferred, or that it could not be.
+    pub inferred: Option<String>,
+    /// What else is worth knowing about the node.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
+    /// The first executions that it started.
+    pub sub_executions: Option<Shown>,
+    /// For an AI node, the calls of its model and tools in order.
+    pub turns: Option<Vec<Shown>>,
+    /// The tokens that its model used in all of them.
+    pub model_tokens: Option<u64>,
+    /// A page of its input.
+    pub input: Option<Items>,
+    /// A page of its output.
+    pub output: Option<Items>,
+    /// Calls that lead to everything left out, each item once.
+    pub guidance: Vec<Call>,
+}
+
+const MOST_FINDINGS: usize = 5;
+/// What the fixed fields, the message and the calls for further pages take, apart from the node's name in them.
+const FRAME_TOKENS: usize = 260;
+
+/// The parts of a node's reply, before they are fitted.
+struct Parts<'a> {
+    node: NodeRuns<'a>,
+    run: Option<NodeRun<'a>>,
+    site: Option<Site<'a>>,
+}
+
+impl Case {
+    /// One run of one node, within `budget`.
+    pub fn node(&self, query: &NodeQuery, budget: Budget) -> Result<Reply<NodeDetail>, QueryError> {
+        let parts = self.parts(query)?;
+        let pagers = match parts.run {
+            Some(run) => Pager::for_query(run, parts.site.as_ref().and_then(|site| site.item), query)?,
+            None => Vec::new(),
+        };
+        let is_opening = query.side.is_none();
+        let findings =
+            if is_opening && parts.run.is_some() { diagnosis::findings_of(self, parts.node) } else { Vec::new() };
+        let room = budget.tokens().saturating_sub(FRAME_TOKENS + parts.node.name.len() * 2);
+        let build = |tokens: usize| {
+            let mut detail = parts.head();
+            let mut left = tokens;
+            if is_opening {
+                let shown = findings.iter().take(MOST_FINDINGS.min(tokens / 400));
+                detail.findings = shown.cloned().collect();
+                left = left.saturating_sub(budget.cost(&serde_json::to_string(&detail.findings).unwrap_or_default()));
+                left = parts.describe(&mut detail, left, !pagers.is_empty());
+            }
+            for (done, pager) in pagers.iter().enumerate() {
+                let (items, cost) = pager.page(left / (pagers.len() - done), &mut detail.guidance);
+                left = left.saturating_sub(cost);
+                *(if pager.side == Side::Input { &mut detail.input } else { &mut detail.output }) = Some(items);
+            }
+            if is_opening && query.offset.is_none() {
+                detail.guidance.extend(parts.other_runs(query));
+            }
+            Reply::new(parts.message(&detail, &pagers), detail)
+        };
+        Ok(budget.first_fitting([room, room * 3 / 4, room / 2, room / 4], 0, build))
+    }
+
+    fn parts(&self, query: &NodeQuery) -> Result<Parts<'_>, QueryError> {
+        let reader = self.reader();
+        let node = match &query.node_name {
+            Some(name) => reader.named(name)?,
+            None => {
+                diagnosis::failed_run(reader).map(|run| run.node).or_else(|| reader.last_node()).ok_or_else(|| {
+                    let why = diagnosis::missing_data(reader).unwrap_or_default();
+                    QueryError(format!(
+                        "execution {} has no node data: {why}; give nodeName to see a node's parameters",
+                        reader.meta().id
+                    ))
+                })?
+            }
+        };
+        let run = if node.run_count() == 0 { None } else { Some(node.chosen_run(query.run_index)?) };
+        Ok(Parts { node, run, site: run.filter(|run| run.has_failed()).map(Site::of) })
+    }
+}
+
+impl Parts<'_> {
+    fn head(&self) -> NodeDetail {
+        let stored = self.run.map(|run| run.stored);
+        let reader = self.node.reader;
+        let data_missing =
+            diagnosis::missing_data(reader).filter(|_| self.run.is_some() || reader.stored.runs.is_empty());
+        let unreached = if data_missing.is_some() && reader.stored.error.is_none() { "unknown" } else { "notReached" };
+        NodeDetail {
+            node_name: self.node.name.to_owned(),
+            node_type: self.node.short_type().to_owned(),
+            status: stored.map_or(unreached, |run| &run.status).to_owned(),
+            run_index: self.run.map(|run| run.index),
+            runs: self.node.run_count(),
+            start_time: stored.and_then(|run| jiff::Timestamp::from_millisecond(run.start_time?).ok()).map(crate::time),
+            execution_time: stored.and_then(|run| run.execution_time),
+            data_missing,
+            ..NodeDetail::default()
+        }
+    }
+
+    /// Adds everything but the items, and gives the tokens that are left for those.
+    fn describe(&self, detail: &mut NodeDetail, tokens: usize, has_items: bool) -> usize {
+        let (mut left, call) = (tokens, self.call());
+        let mut show = |value: Option<Excerpt>, pointer: &str, share: usize| {
+            let (shown, cost) = value?.show_within(tokens * share / 100);
+            let rest = shown.rest(pointer);
+            left = left.saturating_sub(cost + rest.len() * 40);
+            detail.guidance.extend(rest.iter().map(|place| place.call(&call)));
+            Some(shown)
+        };
+        let error = show(self.site.as_ref().map(|site| site.fault.excerpt()), "/error", 30);
+        let parameters =
+            show(self.node.parameters().present().map(Excerpt::from), "/parameters", if has_items { 35 } else { 80 });
+        let shown_settings = show(settings(self.node), "/settings", 10);
+        let children = show(self.run.and_then(sub_executions), "/subExecutions", 4);
+        (detail.error, detail.parameters, detail.settings, detail.sub_executions) =
+            (error, parameters, shown_settings, children);
+        detail.item_index = self.site.as_ref().and_then(|site| site.item).map(|(_, index)| index);
+        detail.inferred = self.site.as_ref().and_then(|site| site.inferred.clone());
+        if let Some((turns, model_tokens)) = self.run.and_then(turns::turns) {
+            let page = Page::fill(turns.iter().cloned(), 0, left * 2 / 3, "/turns", &call);
+            left = left.saturating_sub(page.cost);
+            detail.guidance.extend(page.guidance);
+            detail.guidance.extend(
+                (page.values.len() < turns.len())
+                    .then(|| call.with("path", "/turns").with("offset", page.values.len())),
+            );
+            (detail.turns, detail.model_tokens) = (Some(page.values), model_tokens);
+        }
+        left
+    }
+
+    fn call(&self) -> Call {
+        self.run.map_or_else(|| self.node.call(), NodeRun::call)
+    }
+
+    /// Runs lead away from the default run in both directions, so that following them visits each once.
+    fn other_runs(&self, query: &NodeQuery) -> Vec<Call> {
+        let Some((run, start)) = self.run.zip(self.node.default_run()) else { return Vec::new() };
+        let earlier = run.index.checked_sub(1).filter(|_| run.index <= start.index);
+        let later = Some(run.index + 1).filter(|_| run.index >= start.index);
+        let others = earlier.into_iter().chain(later).filter_map(|index| self.node.run(index));
+        others.map(|other| items::with_fields(other.call(), query)).collect()
+    }
+
+    fn message(&self, detail: &NodeDetail, pagers: &[Pager]) -> String {
+        let name = self.node.name;
+        let Some(run) = self.run else {
+            let why =
+                detail.data_missing.clone().or_else(|| diagnosis::unfinished(self.node.reader).map(|(doing, _)| doing));
+            return why.map_or_else(|| format!("{name} did not run"), |why| format!("{name} has no stored run: {why}"));
+        };
+        let which = run
+            .index_if_several()
+            .map(|index| format!(" (run {index} of {})", self.node.run_count()))
+            .unwrap_or_default();
+        let hint =
+            pagers.iter().filter_map(Pager::unknown_fields).next().map(|hint| format!("; {hint}")).unwrap_or_default();
+        let said = match (&self.site, &detail.data_missing, pagers) {
+            (_, None, [only]) if detail.parameters.is_none() => detail
+                .input
+                .as_ref()
+                .or(detail.output.as_ref())
+                .map(|items| items.describe(only.side))
+                .unwrap_or_default(),
+            (Some(site), ..) => format!("failed: {}", site.fault.headline()),
+            (_, Some(why), _) => why.clone(),
+            _ if run.stored.status == "waiting" => "is waiting".into(),
+            _ => {
+                let dropped =
+                    Some(run.dropped()).filter(|dropped| *dropped > 0).map(|dropped| format!(", {dropped} dropped"));
+                format!(
+                    "{} in, {} out{}",
+                    plural(run.input_count(), "item"),
+                    run.output_counts().iter().sum::<usize>(),
+                    dropped.unwrap_or_default()
+                )
+            }
+        };
+        let colon = if said.starts_with("failed") || said.starts_with("is ") { "" } else { ":" };
+        format!("{name}{which}{colon} {said}{hint}")
+    }
+}
+
+fn settings(node: NodeRuns<'_>) -> Option<Excerpt<'_>> {
+    const SHOWN: [&str; 8] = [
+        "disabled",
+        "onError",
+        "continueOnFail",
+        "retryOnFail",
+        "maxTries",
+        "executeOnce",
+        "alwaysOutputData",
+        "credentials",
+    ];
+    let set = node
+        .view()
+        .entries()
+        .filter(|(key, value)| SHOWN.contains(&&**key) && value.scalar().as_deref() != Some("false"));
+    Some(Excerpt::object(set.map(|(key, value)| (key, value.into())))).filter(|settings| settings.child_count() > 0)
+}
+
+fn sub_executions(run: NodeRun<'_>) -> Option<Excerpt<'_>> {
+    let ids = diagnosis::linked_children(run);
+    (!ids.is_empty()).then(|| Excerpt::array(ids.into_iter().map(Excerpt::text)))
+}

@@ -1,0 +1,297 @@
+//! The first reply: what happened and why, in a few hundred tokens.
+
+use json_view::{Budget, Call, Limits, Reply};
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use crate::diagnosis::{self, Cause, Edited};
+use crate::reader::{NodeRun, NodeRuns, Reader};
+use crate::words::{duration, plural, time};
+use crate::{Case, Failure, Finding, FindingKind, QueryError};
+
+/// An execution in brief.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    /// The execution's id.
+    pub id: String,
+    /// Its workflow's id.
+    pub workflow_id: String,
+    /// Its workflow's name when it ran.
+    pub workflow_name: String,
+    /// n8n's status.
+    pub status: String,
+    /// How it was started.
+    pub mode: String,
+    /// When it started.
+    pub started_at: Option<String>,
+    /// How long it took, in milliseconds.
+    pub duration: Option<i64>,
+    /// The execution that called it.
+    pub parent_id: Option<String>,
+    /// The failed execution that this error workflow reports.
+    pub reports_id: Option<String>,
+    /// The execution that it retries.
+    pub retry_of: Option<String>,
+    /// Its retry that succeeded.
+    pub retry_success_id: Option<String>,
+    /// Why there are no items to show.
+    pub data_missing: Option<String>,
+    /// Counts over the whole execution.
+    pub statistics: Statistics,
+    /// Where this page starts among the nodes, when it does not hold them all.
+    pub node_offset: Option<usize>,
+    /// The nodes that ran, in order.
+    pub available_nodes: Vec<NodeRow>,
+    /// The nodes that did not.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub not_reached: Vec<String>,
+    /// How many nodes of either kind are on other pages.
+    pub nodes_omitted: Option<usize>,
+    /// The failure, if it failed.
+    pub failure: Option<Failure>,
+    /// Problems that did not fail it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
+    /// How many more findings there are. Each is also in its node's own reply.
+    pub findings_omitted: Option<usize>,
+    /// Calls that lead on.
+    pub guidance: Vec<Call>,
+}
+
+/// Counts over a whole execution. Notes on the canvas are no nodes.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[allow(missing_docs)]
+pub struct Statistics {
+    pub total_nodes: usize,
+    pub executed_nodes: usize,
+    pub successful_nodes: usize,
+    pub failed_nodes: usize,
+    /// The items that all nodes put out.
+    pub total_items_processed: usize,
+}
+
+/// One node that ran.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NodeRow {
+    /// Its name.
+    pub node_name: String,
+    /// Its type, without the name of n8n's own packages.
+    pub node_type: String,
+    /// `error` if any run failed, else the status of the last.
+    pub status: String,
+    /// How often it ran, if more than once.
+    pub runs: Option<usize>,
+    /// The items that it put out, over all runs and outputs. Absent where none are stored.
+    pub items: Option<usize>,
+    /// Those of each output, if it has several.
+    pub branches: Option<Vec<usize>>,
+    /// The items that a Filter dropped.
+    pub dropped: Option<usize>,
+    /// True if it is switched off, and only passed its input on.
+    pub disabled: Option<bool>,
+}
+
+impl NodeRow {
+    pub(crate) fn of(node: NodeRuns) -> Self {
+        let counts = node.output_counts();
+        let is_known =
+            !counts.is_empty() || node.runs().all(|run| run.stored.status == "success" && !run.is_recovered());
+        Self {
+            node_name: node.name.to_owned(),
+            node_type: node.short_type().to_owned(),
+            status: node.status().to_owned(),
+            runs: Some(node.run_count()).filter(|runs| *runs > 1),
+            items: is_known.then(|| counts.iter().sum()),
+            dropped: Some(node.runs().map(NodeRun::dropped).sum()).filter(|dropped| *dropped > 0),
+            branches: (counts.len() > 1).then_some(counts),
+            disabled: node.definition.is_some_and(|node| node.disabled).then_some(true),
+        }
+    }
+}
+
+/// How much of each part a summary shows.
+#[derive(Clone, Copy)]
+struct Level {
+    nodes: usize,
+    findings: usize,
+    item: Limits,
+    error: Limits,
+}
+
+const fn level(nodes: usize, findings: usize, item: Limits, error: Limits) -> Level {
+    Level { nodes, findings, item, error }
+}
+
+const ERROR: Limits = Limits::new(400, 5, 20, 5);
+const ITEM: Limits = Limits::new(100, 3, 25, 4);
+/// The list of nodes goes first, then the item's details, then findings; the error is the last thing to go.
+const LEVELS: [Level; 8] = [
+    level(usize::MAX, usize::MAX, ITEM, ERROR),
+    level(10, 6, ITEM, ERROR),
+    level(5, 4, Limits::new(60, 2, 16, 3), ERROR),
+    level(3, 3, Limits::new(40, 1, 12, 2), ERROR),
+    level(1, 2, Limits::new(24, 1, 8, 1), Limits::new(250, 3, 10, 4)),
+    level(1, 1, Limits::new(16, 1, 4, 1), Limits::new(150, 2, 6, 3)),
+    level(0, 0, Limits::FOLDED, Limits::new(100, 1, 6, 2)),
+    level(0, 0, Limits::FOLDED, Limits::new(40, 1, 4, 1)),
+];
+
+/// Everything that a summary can say, worked out once.
+pub(crate) struct Report<'a> {
+    reader: Reader<'a>,
+    pub(crate) message: String,
+    pub(crate) head: Summary,
+    pub(crate) rows: Vec<NodeRow>,
+    pub(crate) not_reached: Vec<&'a str>,
+    pub(crate) cause: Option<Cause<'a>>,
+    pub(crate) edited: Option<Edited>,
+    pub(crate) findings: Vec<Finding>,
+    /// The node that it stopped at.
+    focus: Option<&'a str>,
+}
+
+impl Case {
+    /// The summary and diagnosis. With `node_offset`, a page of the node list alone, from that node on.
+    pub fn summary(&self, node_offset: Option<usize>, budget: Budget) -> Result<Reply<Summary>, QueryError> {
+        let report = Report::of(self);
+        let total = report.rows.len() + report.not_reached.len();
+        match node_offset {
+            None => Ok(budget
+                .first_fitting(LEVELS, level(0, 0, Limits::FOLDED, Limits::FOLDED), |level| report.opening(level))),
+            Some(offset) if offset >= total.max(1) => Err(QueryError(format!(
+                "nodeOffset {offset} is past the end: the workflow has {}",
+                plural(total, "node")
+            ))),
+            Some(offset) => Ok(budget.largest(1, (total - offset).min(budget.tokens() / 3), |count| {
+                let mut summary = report.with_nodes(offset, count, offset + count);
+                summary.guidance.extend((offset + count < total).then(|| report.nodes_call(offset + count)));
+                Reply::new(report.message.clone(), summary)
+            })),
+        }
+    }
+}
+
+impl<'a> Report<'a> {
+    pub(crate) fn of(case: &'a Case) -> Self {
+        let reader = case.reader();
+        let meta = reader.meta();
+        let rows: Vec<NodeRow> = reader.executed().map(NodeRow::of).collect();
+        let not_reached: Vec<&str> = reader.not_reached().collect();
+        let with_status = |statuses: &[&str]| rows.iter().filter(|row| statuses.contains(&row.status.as_str())).count();
+        let (reports_id, reported) = diagnosis::reported_failure(reader).unzip();
+        let head = Summary {
+            id: meta.id.clone(),
+            workflow_id: meta.workflow_id.clone(),
+            workflow_name: reader.stored.workflow_name.clone(),
+            status: meta.status.clone(),
+            mode: meta.mode.clone(),
+            started_at: meta.started_at.map(time),
+            duration: meta.duration().filter(|_| meta.has_ended()),
+            parent_id: reader.stored.parent_id.clone().filter(|_| reported.is_none()),
+            reports_id: reports_id.flatten(),
+            retry_of: meta.retry_of.clone(),
+            retry_success_id: meta.retry_success_id.clone(),
+            data_missing: diagnosis::missing_data(reader),
+            statistics: Statistics {
+                total_nodes: rows.len() + not_reached.len(),
+                executed_nodes: rows.len(),
+                successful_nodes: with_status(&["success"]),
+                failed_nodes: with_status(&["error", "crashed"]),
+                total_items_processed: rows.iter().filter_map(|row| row.items).sum(),
+            },
+            ..Summary::default()
+        };
+        let (cause, findings) = (Cause::of_execution(case, reader), diagnosis::findings(case));
+        let (doing, at) = diagnosis::unfinished(reader).unzip();
+        let mut message = cause.as_ref().map(Cause::message).or(doing).unwrap_or_else(|| success(&head, &findings));
+        message.extend(
+            reported.iter().chain(head.data_missing.iter().filter(|_| rows.is_empty())).map(|more| format!("; {more}")),
+        );
+        let focus = cause.as_ref().and_then(|cause| cause.surface.node_name()).or(at.flatten());
+        // Without data, nothing says that a node was not reached.
+        let not_reached = if rows.is_empty() && reader.stored.error.is_none() { Vec::new() } else { not_reached };
+        let edited = cause.as_ref().and_then(|cause| diagnosis::edited_since(case, cause.root().run?.node));
+        Self { reader, message, head, rows, not_reached, cause, edited, findings, focus }
+    }
+
+    fn opening(&self, level: Level) -> Reply<Summary> {
+        let at = self
+            .rows
+            .iter()
+            .position(|row| Some(row.node_name.as_str()) == self.focus)
+            .map_or(self.rows.len(), |at| at + 1);
+        let start = at.saturating_sub(level.nodes);
+        let mut summary = self.with_nodes(start, level.nodes, self.rows.len().saturating_add(level.nodes));
+        summary.failure = self.cause.as_ref().map(|cause| cause.report(self.edited, level.error, level.item));
+        summary.findings = self.findings.iter().take(level.findings).cloned().collect();
+        summary.findings_omitted = Some(self.findings.len() - summary.findings.len()).filter(|omitted| *omitted > 0);
+
+        let failure = self.cause.iter().flat_map(|cause| [cause.root().call(), cause.surface.call()]);
+        let worst = self.findings.first().filter(|_| self.cause.is_none()).map(|finding| finding.call.clone());
+        let next_unshown = self
+            .findings
+            .get(level.findings)
+            .and_then(|finding| self.reader.node(&finding.node_name))
+            .map(NodeRuns::call);
+        let reported = summary.reports_id.as_ref().map(|id| Call::new("get_execution").with("id", id.as_str()));
+        let mut guidance: indexmap::IndexMap<String, Call> =
+            failure.chain(worst).chain(next_unshown).chain(reported).map(|call| (format!("{call:?}"), call)).collect();
+        if guidance.is_empty() {
+            let node = self.focus.and_then(|name| self.reader.node(name)).or_else(|| self.reader.last_node());
+            let trigger_input = self.reader.view(self.reader.stored.pending).elements().next().map(|_| {
+                self.reader.call("get_execution_by_node").with("path", "/data/executionData/nodeExecutionStack/0/data")
+            });
+            guidance.extend(node.map(NodeRuns::call).or(trigger_input).map(|call| (String::new(), call)));
+        }
+        summary.guidance = guidance.into_values().chain(summary.nodes_omitted.map(|_| self.nodes_call(0))).collect();
+        Reply::new(self.message.clone(), summary)
+    }
+
+    /// The summary with up to `count` rows from `start` on, and the unreached nodes that stand before `end`. Those are
+    /// numbered after the rows.
+    fn with_nodes(&self, start: usize, count: usize, end: usize) -> Summary {
+        let available_nodes: Vec<NodeRow> = self.rows.iter().skip(start).take(count).cloned().collect();
+        let names = self
+            .not_reached
+            .iter()
+            .take(end.saturating_sub(self.rows.len()))
+            .skip(start.saturating_sub(self.rows.len()));
+        let not_reached: Vec<String> = names.map(|name| name.to_string()).collect();
+        let omitted = self.rows.len() + self.not_reached.len() - available_nodes.len() - not_reached.len();
+        Summary {
+            node_offset: (omitted > 0).then_some(start),
+            nodes_omitted: (omitted > 0).then_some(omitted),
+            available_nodes,
+            not_reached,
+            ..self.head.clone()
+        }
+    }
+
+    fn nodes_call(&self, offset: usize) -> Call {
+        self.reader.call("get_execution").with("nodeOffset", offset)
+    }
+}
+
+fn success(head: &Summary, findings: &[Finding]) -> String {
+    let took = head.duration.map(|millis| format!(" in {}", duration(millis))).unwrap_or_default();
+    match findings.first() {
+        Some(worst) if worst.kind < FindingKind::PinnedData => {
+            let more = Some(findings.len() - 1)
+                .filter(|more| *more > 0)
+                .map(|more| format!(" (and {})", plural(more, "more finding")));
+            format!("Succeeded, but {} {}{}", worst.node_name, worst.detail, more.unwrap_or_default())
+        }
+        Some(worst) => format!("Succeeded{took}; {} {}", worst.node_name, worst.detail),
+        None if head.statistics.executed_nodes == 0 => format!("Succeeded{took}"),
+        None => format!(
+            "Succeeded{took}: {} of {} ran",
+            head.statistics.executed_nodes,
+            plural(head.statistics.total_nodes, "node")
+        ),
+    }
+}

@@ -1,0 +1,205 @@
+//! One item, followed back to the trigger through `pairedItem`.
+
+use json_view::{Budget, Call, Excerpt, Limits, Reply, diff, pointer_tokens};
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use crate::item::Item;
+use crate::reader::NodeRun;
+use crate::words::plural;
+use crate::{Case, QueryError, Shown, Side};
+
+/// Which item to trace.
+#[derive(Debug, Clone, Default)]
+pub struct TraceQuery {
+    /// The node that holds it.
+    pub node_name: String,
+    /// Its index there.
+    pub item_index: usize,
+    /// The run; by default the failing one, else the last.
+    pub run_index: Option<usize>,
+    /// The side; by default the output, or the input of a run that put nothing out.
+    pub side: Option<Side>,
+    /// Which input or output.
+    pub branch: Option<usize>,
+}
+
+/// An item's way through the workflow.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Trace {
+    /// The item.
+    pub item: Shown,
+    /// The nodes that made it, from the latest back to the trigger, each with the fields that it added, changed and removed.
+    pub steps: Vec<Shown>,
+    /// Why the trail ends before a trigger.
+    pub lost: Option<String>,
+    /// Calls that lead on.
+    pub guidance: Vec<Call>,
+}
+
+/// An item on an output.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    run: NodeRun<'a>,
+    branch: usize,
+    index: usize,
+    item: Item<'a>,
+}
+
+impl<'a> Place<'a> {
+    fn at(run: NodeRun<'a>, branch: usize, index: usize) -> Option<Self> {
+        run.output(branch).get(index).map(|item| Self { run, branch, index, item })
+    }
+
+    fn origins(self) -> Vec<Self> {
+        let place = |(source, index): (n8n_api::Source, usize)| {
+            Self::at(self.run.node.reader.run_at(&source)?, source.output, index)
+        };
+        self.run
+            .origins(self.item)
+            .into_iter()
+            .filter_map(place)
+            .filter(|origin| !origin.run.is_same(self.run))
+            .collect()
+    }
+
+    fn aimed(self, call: Call) -> Call {
+        let call = call.with("nodeName", self.run.node.name).with("runIndex", self.run.index_if_several());
+        call.with("side", "output").with("branch", (self.branch > 0).then_some(self.branch))
+    }
+
+    fn trace_call(self) -> Call {
+        self.aimed(self.run.node.reader.call("trace_item")).with("itemIndex", self.index)
+    }
+}
+
+const STEP_LIMITS: Limits = Limits::new(100, 2, 12, 3);
+/// More steps than any reply holds. It also ends a trail that a damaged execution leads in a circle.
+const MOST_STEPS: usize = 1000;
+
+impl Case {
+    /// The way of one item from the trigger, within `budget`.
+    pub fn trace(&self, query: &TraceQuery, budget: Budget) -> Result<Reply<Trace>, QueryError> {
+        let start = self.place_of(query)?;
+        let mut trail = vec![(start, start.origins())];
+        while let Some(origin) =
+            trail.last().and_then(|(_, origins)| origins.first().copied()).filter(|_| trail.len() < MOST_STEPS)
+        {
+            trail.push((origin, origin.origins()));
+        }
+        let (first, is_cut) = trail.last().map_or((start, false), |(place, origins)| (*place, !origins.is_empty()));
+        let lost = (!is_cut && first.run.source(0).is_some())
+            .then(|| format!("{} did not record which input item this came from", first.run.node.name));
+        let whose = format!("Item {} of {}", start.index, start.run.node.name);
+        let message = match &lost {
+            Some(why) => format!("{whose} can be traced back {}: {why}", plural(trail.len() - 1, "step")),
+            None if is_cut => format!("{whose} came through more than {MOST_STEPS} runs"),
+            None => format!(
+                "{whose} came from item {} of {} in {}",
+                first.index,
+                first.run.node.name,
+                plural(trail.len() - 1, "step")
+            ),
+        };
+        let (item, _) = start.item.excerpt().show_within(budget.tokens() / 5);
+        let read_item = start.aimed(start.run.call());
+        let cut_item: Vec<Call> =
+            item.rest(&format!("/output/items/{}", start.index)).iter().map(|place| place.call(&read_item)).collect();
+        let mut bytes = 0;
+        let steps = trail.iter().map(|(place, origins)| step(*place, origins).show(STEP_LIMITS));
+        let steps: Vec<Shown> = steps
+            .take_while(|step| {
+                let before = bytes;
+                bytes += step.json().len();
+                before < budget.bytes()
+            })
+            .collect();
+        Ok(budget.largest(1, steps.len(), |count| {
+            let shown = || trail.iter().take(count);
+            let cut = shown().zip(&steps).filter(|(_, step)| !step.is_whole()).take(3);
+            let in_full =
+                cut.map(|((place, _), _)| place.aimed(place.run.call()).with("offset", place.index).with("limit", 1));
+            let other_origins = shown()
+                .flat_map(|(_, origins)| origins.iter().skip(1).take(1))
+                .take(2)
+                .map(|origin| origin.trace_call());
+            let further =
+                shown().next_back().and_then(|(_, origins)| origins.first()).map(|origin| origin.trace_call());
+            let guidance = further.into_iter().chain(other_origins).chain(cut_item.clone()).chain(in_full).collect();
+            Reply::new(
+                message.clone(),
+                Trace {
+                    item: item.clone(),
+                    steps: steps.iter().take(count).cloned().collect(),
+                    lost: lost.clone(),
+                    guidance,
+                },
+            )
+        }))
+    }
+
+    fn place_of(&self, query: &TraceQuery) -> Result<Place<'_>, QueryError> {
+        let reader = self.reader();
+        if let Some(why) = crate::diagnosis::missing_data(reader) {
+            return Err(QueryError(format!("execution {} has no items to trace: {why}", reader.meta().id)));
+        }
+        let run = reader.named(&query.node_name)?.chosen_run(query.run_index)?;
+        let has_output = run.outputs().iter().any(|branch| branch.len() > 0);
+        let side = query.side.unwrap_or(if has_output { Side::Output } else { Side::Input });
+        let branch = side.chosen_branch(run, query.branch)?;
+        if side == Side::Input && run.node.is_sub_node() {
+            return Err(QueryError(format!(
+                "{} is a sub-node, whose input its AI node made up; trace that node's input",
+                run.node.name
+            )));
+        }
+        let place = match side {
+            Side::Output => Place::at(run, branch, query.item_index),
+            Side::Input => {
+                run.source(branch).and_then(|source| Place::at(reader.run_at(source)?, source.output, query.item_index))
+            }
+        };
+        place.ok_or_else(|| {
+            let total = side.branches(run).get(branch).map_or(0, |items| items.len());
+            QueryError(format!(
+                "no item {} in the {} of {}, which has {}; indexes start at 0",
+                query.item_index,
+                side.name(),
+                run.node.name,
+                plural(total, "item")
+            ))
+        })
+    }
+}
+
+fn step<'a>(place: Place<'a>, origins: &[Place<'a>]) -> Excerpt<'a> {
+    let changes = origins.first().map(|origin| diff(origin.item.json(), place.item.json())).unwrap_or_default();
+    let filled = |excerpt: Excerpt<'a>| (excerpt.child_count() > 0).then_some(excerpt);
+    let added = changes
+        .iter()
+        .filter(|change| change.before.is_none())
+        .filter_map(|change| Some((dotted(&change.path), change.after?.into())));
+    let removed = changes.iter().filter(|change| change.after.is_none()).map(|change| dotted(&change.path));
+    let changed = changes
+        .iter()
+        .filter(|change| change.before.is_some() && change.after.is_some())
+        .map(|change| (dotted(&change.path), change.excerpt()));
+    let fields = [
+        ("nodeName", Some(Excerpt::text(place.run.node.name))),
+        ("runIndex", place.run.index_if_several().map(Excerpt::number)),
+        ("branch", (place.branch > 0).then(|| Excerpt::number(place.branch))),
+        ("itemIndex", Some(Excerpt::number(place.index))),
+        ("madeFromItems", (origins.len() > 1).then(|| Excerpt::number(origins.len()))),
+        ("item", origins.is_empty().then(|| place.item.excerpt())),
+        ("added", filled(Excerpt::object(added))),
+        ("changed", filled(Excerpt::object(changed))),
+        ("removed", Some(removed.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty()).map(Excerpt::text)),
+    ];
+    Excerpt::fields(fields)
+}
+
+pub(crate) fn dotted(pointer: &str) -> String {
+    pointer_tokens(pointer).collect::<Vec<_>>().join(".")
+}

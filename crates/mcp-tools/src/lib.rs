@@ -1,0 +1,23 @@
+//! The MCP tools of n8n-mcp.
+//!
+//! A call flows one way: [`Server`] → registry (coerce and check the arguments) → tool → [`Loader`] → a pure
+//! formatter → response builder. No tool can skip the first or the last step.
+
+mod arguments;
+mod context;
+mod loader;
+mod progress;
+mod references;
+mod registry;
+mod response;
+mod scan;
+mod schema;
+mod server;
+mod tools;
+
+pub use context::{Options, Toolset};
+pub use loader::Loader;
+pub use progress::{Progress, Step};
+pub use references::execution_id;
+pub use response::{Failure, Response};
+pub use server::Server;

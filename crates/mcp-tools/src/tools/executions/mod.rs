@@ -1,0 +1,53 @@
+//! The tools that read executions.
+
+mod compare_executions;
+mod get_execution;
+mod get_execution_by_node;
+mod list_executions;
+mod search_executions;
+mod summarize_failures;
+mod trace_item;
+
+use super::prelude::*;
+use crate::registry::Entry;
+
+pub(super) fn all() -> [Entry; 7] {
+    [
+        Entry::of::<list_executions::ListExecutions>(),
+        Entry::of::<get_execution::GetExecution>(),
+        Entry::of::<get_execution_by_node::GetExecutionByNode>(),
+        Entry::of::<search_executions::SearchExecutions>(),
+        Entry::of::<trace_item::TraceItem>(),
+        Entry::of::<compare_executions::CompareExecutions>(),
+        Entry::of::<summarize_failures::SummarizeFailures>(),
+    ]
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Side {
+    Input,
+    Output,
+}
+
+impl From<Side> for exec_format::Side {
+    fn from(side: Side) -> Self {
+        match side {
+            Side::Input => Self::Input,
+            Side::Output => Self::Output,
+        }
+    }
+}
+
+/// The filter of a list or scan, and a call of `tool` that repeats it. A span becomes a time there, so that every
+/// page has the same start.
+async fn filter_of(
+    context: &Context,
+    tool: &'static str,
+    workflow: Option<&str>,
+    since: Option<&str>,
+) -> Result<(n8n_api::client::ExecutionFilter, Call), Failure> {
+    let (since, workflow_id) = (crate::references::since(since)?, context.workflow_filter(workflow).await?);
+    let again = Call::new(tool).with("workflowId", workflow_id.clone()).with("since", since.map(exec_format::time));
+    Ok((n8n_api::client::ExecutionFilter { workflow_id, since, ..Default::default() }, again))
+}

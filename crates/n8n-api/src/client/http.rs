@@ -1,0 +1,284 @@
+//! Requests to n8n: headers, time-outs, redirects, retries and the size limit.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use backon::{ExponentialBuilder, Retryable};
+use json_view::{Literals, Raw, Redactor, clip};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION, RETRY_AFTER};
+use reqwest::{Certificate, Method, RequestBuilder, Response};
+use secrecy::ExposeSecret;
+
+use super::address::without_secrets;
+use super::settings::{Settings, certificates, extra_headers, required, sensitive};
+use super::{Address, Error, OnBytes, Query};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const LONGEST_RETRY_WAIT: Duration = Duration::from_secs(10);
+const REDIRECTS: usize = 5;
+/// How much of an error's body is read.
+const ERROR_BYTES: usize = 64 << 10;
+
+pub(super) struct Http {
+    pub(super) address: Address,
+    pub(super) max_bytes: u64,
+    key: HeaderValue,
+    headers: HeaderMap,
+    certificates: Vec<Certificate>,
+    timeout: Duration,
+    /// Built on first use: loading the system's certificates would slow down every start.
+    client: OnceLock<Result<reqwest::Client, Error>>,
+}
+
+impl Http {
+    pub(super) fn new(settings: Settings) -> Result<Self, Error> {
+        let url = required("N8N_URL", settings.url.as_deref(), "the address of n8n, such as https://n8n.example.com")?;
+        let address = Address::from_setting("N8N_URL", url)?;
+        let key = required(
+            "N8N_API_KEY",
+            settings.api_key.as_ref().map(ExposeSecret::expose_secret),
+            "a key from Settings > n8n API",
+        )?;
+        let key = sensitive(key.trim_matches(['"', '\''])).ok_or_else(|| {
+            Error::Settings("N8N_API_KEY holds a line break or another character that no key has".into())
+        })?;
+        let headers =
+            settings.headers.as_ref().map(|text| extra_headers(text.expose_secret())).transpose()?.unwrap_or_default();
+        let certificates = settings.ca_file.as_deref().map(certificates).transpose()?.unwrap_or_default();
+        let max_bytes = settings.max_megabytes.saturating_mul(1 << 20);
+        Ok(Self { address, max_bytes, key, headers, certificates, timeout: settings.timeout, client: OnceLock::new() })
+    }
+
+    /// A read, repeated with back-off while that may help.
+    pub(super) async fn get(&self, path: &[&str], query: &Query, on_bytes: OnBytes<'_>) -> Result<String, Error> {
+        let waits =
+            ExponentialBuilder::new().with_min_delay(Duration::from_millis(150)).with_max_times(3).with_jitter();
+        let answer = (|| self.get_once(path, query, on_bytes))
+            .retry(waits)
+            .when(Error::is_worth_retrying)
+            .adjust(|error, wait| match error {
+                Error::Status { retry_after: Some(asked), .. } => {
+                    wait.filter(|_| *asked <= LONGEST_RETRY_WAIT).map(|wait| wait.max(*asked))
+                }
+                _ => wait,
+            })
+            .notify(|error, wait| tracing::debug!(?wait, error = ?error.to_string(), "retrying a read"))
+            .await;
+        // A wrong base path answers 404 too, and must not pass for a deleted execution.
+        if answer == Err(Error::NotFound) && path != ["openapi.yml"] {
+            let probe = self.get_once(&["executions"], &vec![("limit", "1".into())], &|_, _| {}).await;
+            if probe == Err(Error::NotFound) {
+                return Err(Error::NoApi(format!("{}/api/v1", self.address)));
+            }
+        }
+        answer
+    }
+
+    async fn get_once(&self, path: &[&str], query: &Query, on_bytes: OnBytes<'_>) -> Result<String, Error> {
+        let mut url = self.api_url(path, query);
+        let mut response = self.start(self.api_request(Method::GET, url.clone())?).await?;
+        for _ in 0..REDIRECTS {
+            let Some(next) = redirect_of(&response).filter(|next| next.origin() == url.origin()) else { break };
+            url = next;
+            response = self.start(self.api_request(Method::GET, url.clone())?).await?;
+        }
+        self.finish(&Method::GET, path, response, on_bytes).await
+    }
+
+    /// A write. It is sent once, and never follows a redirect.
+    pub(super) async fn send(
+        &self,
+        method: Method,
+        path: &[&str],
+        query: &Query,
+        body: Option<String>,
+    ) -> Result<String, Error> {
+        let mut request = self.api_request(method.clone(), self.api_url(path, query))?;
+        if let Some(body) = body {
+            request = request.header(CONTENT_TYPE, "application/json").body(body);
+        }
+        self.finish(&method, path, self.start(request).await?, &|_, _| {}).await
+    }
+
+    fn api_url(&self, path: &[&str], query: &Query) -> url::Url {
+        // The URL library drops these segments, which would turn one resource's path into another's.
+        let path = path.iter().map(|segment| if segment.trim_matches('.').is_empty() { "-" } else { segment });
+        let mut url = self.address.join(["api", "v1"].into_iter().chain(path));
+        if !query.is_empty() {
+            // n8n's validator refuses `+` for a space.
+            let encoded = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish();
+            url.set_query(Some(&encoded.replace('+', "%20").replace('*', "%2A")));
+        }
+        url
+    }
+
+    fn api_request(&self, method: Method, url: url::Url) -> Result<RequestBuilder, Error> {
+        Ok(self.request(method, url)?.header("x-n8n-api-key", self.key.clone()).header("accept", "application/json"))
+    }
+
+    fn request(&self, method: Method, url: url::Url) -> Result<RequestBuilder, Error> {
+        tracing::debug!(%method, url = without_secrets(&url), "request");
+        let client = self.client.get_or_init(|| self.build_client()).as_ref().map_err(Clone::clone)?;
+        Ok(client.request(method, url).headers(self.headers.clone()))
+    }
+
+    fn build_client(&self) -> Result<reqwest::Client, Error> {
+        // The hosts file may name one family for localhost while n8n listens on the other.
+        let both_families = [SocketAddr::from((Ipv4Addr::LOCALHOST, 0)), SocketAddr::from((Ipv6Addr::LOCALHOST, 0))];
+        let mut builder = reqwest::Client::builder()
+            .user_agent(concat!("n8n-mcp/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT.min(self.timeout))
+            .read_timeout(self.timeout)
+            // Node closes an idle connection after five seconds, and a write must not meet that moment.
+            .pool_idle_timeout(Duration::from_secs(4))
+            .resolve_to_addrs("localhost", &both_families);
+        if self.address.is_loopback() {
+            // On loopback, compressing costs more time than it saves.
+            builder = builder.no_proxy().no_gzip();
+        }
+        let certificates = self.certificates.iter().cloned();
+        builder = if self.address.is_secure() {
+            builder.tls_certs_merge(certificates)
+        } else {
+            builder.tls_certs_only(certificates)
+        };
+        builder.build().map_err(|error| Error::Settings(format!("cannot set up TLS: {}", root_cause(&error))))
+    }
+
+    async fn start(&self, request: RequestBuilder) -> Result<Response, Error> {
+        request.send().await.map_err(|error| self.failure(&error))
+    }
+
+    async fn finish(
+        &self,
+        method: &Method,
+        path: &[&str],
+        mut response: Response,
+        on_bytes: OnBytes<'_>,
+    ) -> Result<String, Error> {
+        if !response.status().is_success() {
+            return Err(self.refusal(method, path, response).await);
+        }
+        let too_large = Error::TooLarge { megabytes: self.max_bytes >> 20 };
+        let total = response.content_length();
+        if total.is_some_and(|total| total > self.max_bytes) {
+            return Err(too_large);
+        }
+        let mut body = Vec::with_capacity(total.and_then(|total| total.try_into().ok()).unwrap_or(0));
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.failure(&error))? {
+            if (body.len() + chunk.len()) as u64 > self.max_bytes {
+                return Err(too_large);
+            }
+            body.extend_from_slice(&chunk);
+            on_bytes(body.len() as u64, total);
+        }
+        body.shrink_to_fit();
+        let body = String::from_utf8(body).map_err(Error::unreadable)?;
+        match body.trim_start().starts_with('<') {
+            true => Err(self.not_n8n(response.status().as_u16(), &body)),
+            false => Ok(body),
+        }
+    }
+
+    async fn refusal(&self, method: &Method, path: &[&str], mut response: Response) -> Error {
+        if let Some(to) = redirect_of(&response) {
+            return Error::Redirect { url: self.address.to_string(), to: without_secrets(&to) };
+        }
+        let status = response.status();
+        let retry_after = response
+            .headers()
+            .get(RETRY_AFTER)
+            .and_then(|value| value.to_str().ok()?.parse().ok())
+            .map(Duration::from_secs);
+        let mut bytes = Vec::new();
+        while let (true, Ok(Some(chunk))) = (bytes.len() < ERROR_BYTES, response.chunk().await) {
+            bytes.extend_from_slice(&chunk);
+        }
+        let body = String::from_utf8_lossy(&bytes);
+        let said =
+            Raw::parse(&body).ok().and_then(|json| json.get("message").text()).map(|message| self.cleaned(&message));
+        match (status.as_u16(), said) {
+            (404, _) => Error::NotFound,
+            (401, Some(_)) => Error::Unauthorized,
+            (403, Some(message)) => {
+                let reason = match message.to_lowercase().contains("licen") {
+                    true => "this instance's licence does not include that feature".into(),
+                    false => {
+                        format!("the API key lacks the scope {}, or its owner lacks that right", scope(method, path))
+                    }
+                };
+                Error::Forbidden { request: format!("{method} /{}", clip(&path.join("/"), 100)), message, reason }
+            }
+            (status @ (401 | 403 | 407), None) => self.not_n8n(status, &body),
+            (code, said) => {
+                let message = said
+                    .or_else(|| self.page_title(&body))
+                    .unwrap_or_else(|| status.canonical_reason().unwrap_or("no reason given").into());
+                Error::Status { status: code, message, retry_after }
+            }
+        }
+    }
+
+    fn not_n8n(&self, status: u16, body: &str) -> Error {
+        let answer = match self.page_title(body) {
+            Some(title) => format!("{status} with the web page \"{title}\""),
+            None if body.trim_start().starts_with('<') => format!("{status} with a web page"),
+            None => status.to_string(),
+        };
+        Error::NotN8n { url: self.address.to_string(), answer }
+    }
+
+    fn page_title(&self, body: &str) -> Option<String> {
+        Some(self.cleaned(body.split_once("<title>")?.1.split_once('<')?.0.trim()))
+    }
+
+    /// A server's words, short and without secrets. Some servers repeat the headers that they were sent.
+    fn cleaned(&self, text: &str) -> String {
+        let mut ours = Literals::default();
+        self.headers
+            .values()
+            .chain([&self.key])
+            .filter_map(|value| value.to_str().ok())
+            .for_each(|value| ours.add(value));
+        clip(&Redactor::new(ours).text(text), 600).into_owned()
+    }
+
+    fn failure(&self, error: &reqwest::Error) -> Error {
+        let (url, cause) = (self.address.to_string(), root_cause(error));
+        let is_tls = self.address.is_secure()
+            && ["certificate", "corrupt message", "handshake", "alert"].iter().any(|word| cause.contains(word));
+        match (error.is_connect(), error.is_timeout()) {
+            (true, _) if is_tls => Error::Tls { url, cause },
+            (true, true) => Error::Unreachable { url, cause: "the connection timed out".into() },
+            (true, false) => Error::Unreachable { url, cause },
+            (false, true) => Error::Timeout { url, seconds: self.timeout.as_secs() },
+            (false, false) => Error::Interrupted(cause),
+        }
+    }
+}
+
+fn redirect_of(response: &Response) -> Option<url::Url> {
+    let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection())?;
+    response.url().join(location.to_str().ok()?).ok()
+}
+
+fn root_cause(error: &reqwest::Error) -> String {
+    let causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
+    causes.last().map_or_else(|| "the request failed".into(), ToString::to_string)
+}
+
+/// The scope that n8n asks of a key for this request.
+fn scope(method: &Method, path: &[&str]) -> String {
+    let resource = path.first().map_or("", |plural| plural.trim_end_matches('s')).replace("data-table", "dataTable");
+    let action = match (method.as_str(), path) {
+        ("GET", [_]) => "list",
+        ("GET", _) => "read",
+        ("POST", [_]) => "create",
+        ("POST", [.., "archive" | "unarchive"]) | ("DELETE", _) => "delete",
+        ("POST", [.., action]) => action,
+        _ => "update",
+    };
+    format!("{resource}:{action}")
+}

@@ -1,0 +1,197 @@
+//! The client for an n8n instance's public API.
+
+mod address;
+mod error;
+mod http;
+mod listing;
+mod recording;
+mod settings;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use json_view::Raw;
+pub use reqwest::Method;
+
+pub use self::address::{Address, Target};
+pub use self::error::Error;
+pub use self::listing::{ExecutionFilter, Listing};
+pub use self::recording::Recording;
+pub use self::settings::Settings;
+use crate::{Execution, ExecutionMeta, Workflow};
+
+/// A query string's names and values.
+pub type Query = Vec<(&'static str, String)>;
+
+/// Told how many bytes of a download have arrived, and how many to expect if that is known.
+pub type OnBytes<'a> = &'a (dyn Fn(u64, Option<u64>) + Send + Sync);
+
+/// One n8n instance. Clones share connections.
+#[derive(Clone)]
+pub struct Client(Arc<Inner>);
+
+struct Inner {
+    backend: Result<Backend, Error>,
+    features: tokio::sync::Mutex<Option<(Instant, Features)>>,
+}
+
+enum Backend {
+    Http(Box<http::Http>),
+    Recorded(Recording),
+}
+
+/// What an instance's own API description says that it can do. One that serves no description can do none of it.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Features {
+    /// Lists executions by date and by every status, waiting ones included.
+    pub full_listing: bool,
+    /// Saves an edit of a published workflow without publishing it.
+    pub drafts: bool,
+    /// Archives workflows.
+    pub archive: bool,
+}
+
+/// An upgrade of n8n is noticed after this long.
+const FEATURES_LIFETIME: Duration = Duration::from_secs(300);
+
+impl Client {
+    /// A client for the instance in `settings`. If they are wrong or missing, every request fails and says how.
+    pub fn new(settings: Settings) -> Self {
+        Self::on(http::Http::new(settings).map(|http| Backend::Http(Box::new(http))))
+    }
+
+    /// A client that answers from `recording` and needs no n8n.
+    pub fn recorded(recording: Recording) -> Self {
+        Self::on(Ok(Backend::Recorded(recording)))
+    }
+
+    /// A client whose every request fails with `error`.
+    pub fn broken(error: Error) -> Self {
+        Self::on(Err(error))
+    }
+
+    fn on(backend: Result<Backend, Error>) -> Self {
+        Self(Arc::new(Inner { backend, features: tokio::sync::Mutex::default() }))
+    }
+
+    fn backend(&self) -> Result<&Backend, Error> {
+        self.0.backend.as_ref().map_err(Clone::clone)
+    }
+
+    /// Where the instance is; `None` for a recording. An error names what is wrong with the settings.
+    pub fn address(&self) -> Result<Option<&Address>, Error> {
+        Ok(match self.backend()? {
+            Backend::Http(http) => Some(&http.address),
+            Backend::Recorded(_) => None,
+        })
+    }
+
+    /// The body of `GET /api/v1/PATH`, where `path` is the segments.
+    pub async fn get(&self, path: &[&str], query: &Query) -> Result<String, Error> {
+        self.download(path, query, &|_, _| {}).await
+    }
+
+    async fn download(&self, path: &[&str], query: &Query, on_bytes: OnBytes<'_>) -> Result<String, Error> {
+        match self.backend()? {
+            Backend::Http(http) => http.get(path, query, on_bytes).await,
+            Backend::Recorded(recording) => recording.answer(path, query).map(Into::into).ok_or(Error::NotFound),
+        }
+    }
+
+    /// Sends a write, once.
+    pub async fn send(
+        &self,
+        method: Method,
+        path: &[&str],
+        query: &Query,
+        body: Option<String>,
+    ) -> Result<String, Error> {
+        match self.backend()? {
+            Backend::Http(http) => http.send(method, path, query, body).await,
+            Backend::Recorded(_) => {
+                Err(Error::Settings("the demo is a recording, so nothing in it can be changed".into()))
+            }
+        }
+    }
+
+    /// What the instance can do.
+    pub async fn features(&self) -> Result<Features, Error> {
+        let mut known = self.0.features.lock().await;
+        if let Some((_, features)) = known.filter(|(since, _)| since.elapsed() < FEATURES_LIFETIME) {
+            return Ok(features);
+        }
+        let description = match self.get(&["openapi.yml"], &Query::new()).await {
+            Err(error) if error.is_transient() || matches!(error, Error::Settings(_)) => return Err(error),
+            other => other.unwrap_or_default(),
+        };
+        let names = |text| description.contains(text);
+        let features = Features {
+            full_listing: names("name: startedAfter"),
+            drafts: names("publishIfActive"),
+            archive: names("/unarchive"),
+        };
+        *known = Some((Instant::now(), features));
+        Ok(features)
+    }
+
+    /// An execution without its data, which is quick at any size.
+    pub async fn execution_meta(&self, id: &str) -> Result<ExecutionMeta, Error> {
+        let body = self.get(&["executions", id], &Query::new()).await?;
+        Ok(ExecutionMeta::read(Raw::parse(&body).map_err(Error::unreadable)?))
+    }
+
+    /// An execution with its data. One that n8n withholds as too large is asked for again if it is under our own limit.
+    pub async fn execution(&self, id: &str, on_bytes: OnBytes<'_>) -> Result<Execution, Error> {
+        let mut query = vec![("includeData", "true".to_owned())];
+        let first = self.indexed(id, &query, on_bytes).await?;
+        let limit = match self.backend()? {
+            Backend::Http(http) => http.max_bytes,
+            Backend::Recorded(_) => 0,
+        };
+        if !first.is_withheld || first.meta.stored_bytes.unwrap_or(0) >= limit {
+            return Ok(first);
+        }
+        query.push(("ignoreDataSizeLimit", "true".into()));
+        match self.indexed(id, &query, on_bytes).await {
+            Err(Error::TooLarge { .. }) => Ok(first),
+            whole => whole,
+        }
+    }
+
+    async fn indexed(&self, id: &str, query: &Query, on_bytes: OnBytes<'_>) -> Result<Execution, Error> {
+        let body = self.download(&["executions", id], query, on_bytes).await?;
+        let read = tokio::task::spawn_blocking(|| Execution::read(body)).await;
+        read.map_err(Error::unreadable)?.map_err(Error::unreadable)
+    }
+
+    /// The executions that pass `filter`, newest first, after those that `cursor` has seen.
+    pub async fn executions(&self, filter: ExecutionFilter, cursor: Option<&str>) -> Result<Listing, Error> {
+        Listing::new(self.clone(), filter, self.features().await?, cursor)
+    }
+
+    /// A stored workflow.
+    pub async fn workflow(&self, id: &str) -> Result<Workflow, Error> {
+        Workflow::read(self.get(&["workflows", id], &Query::new()).await?).map_err(Error::unreadable)
+    }
+
+    /// The nodes and connections of one version of a workflow.
+    pub async fn workflow_version(&self, id: &str, version_id: &str) -> Result<Workflow, Error> {
+        Workflow::read(self.get(&["workflows", id, version_id], &Query::new()).await?).map_err(Error::unreadable)
+    }
+
+    /// One page of a list: each row as `read` makes it, and the cursor of the next page.
+    pub async fn page<T>(
+        &self,
+        path: &[&str],
+        query: &Query,
+        read: impl FnMut(Raw) -> T,
+    ) -> Result<(Vec<T>, Option<String>), Error> {
+        let body = self.get(path, query).await?;
+        let page = Raw::parse(&body).map_err(Error::unreadable)?;
+        let rows = page.get("data");
+        if rows.kind() != json_view::Kind::Array {
+            return Err(Error::unreadable("it is no list; is the URL that of n8n?"));
+        }
+        Ok((rows.elements().map(read).collect(), page.get("nextCursor").text().map(String::from)))
+    }
+}

@@ -1,0 +1,184 @@
+//! Indexes the reply to `GET /executions/ID?includeData=true`.
+
+use indexmap::IndexMap;
+use json_view::{Cursor, Kind, Raw};
+
+use crate::{ExecutionMeta, Graph, Run, Span};
+
+/// Why some text is no execution.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum ReadError {
+    /// The text is not JSON.
+    #[error("it is not valid JSON: {0}")]
+    Json(String),
+    /// The text is JSON of another kind, which this names.
+    #[error("it is {0}, not the reply to GET /api/v1/executions/ID?includeData=true")]
+    Other(&'static str),
+}
+
+impl From<serde_json::Error> for ReadError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Json(if error.is_eof() { format!("it ends too early ({error})") } else { error.to_string() })
+    }
+}
+
+/// An execution: n8n's reply, and where each part of it stands.
+#[derive(Debug, Clone, Default)]
+pub struct Execution {
+    body: String,
+    /// The whole execution.
+    pub span: Span,
+    /// Its id, status and times.
+    pub meta: ExecutionMeta,
+    /// The runs of each node that ran.
+    pub runs: IndexMap<String, Vec<Run>>,
+    /// The workflow as it ran, with parameter defaults filled in.
+    pub graph: Graph,
+    /// That workflow's name.
+    pub workflow_name: String,
+    /// That workflow's settings.
+    pub settings: Span,
+    /// The version that was published when it ran, on 1.x.
+    pub published_version_id: Option<String>,
+    /// The error that ended it.
+    pub error: Option<Span>,
+    /// The last node that finished or failed.
+    pub last_node: Option<String>,
+    /// The pinned items of a manual run, by node.
+    pub pin_data: Span,
+    /// The nodes that were due to run, each with its input.
+    pub pending: Span,
+    /// The execution that called this one, or that an error workflow reports.
+    pub parent_id: Option<String>,
+    /// The token that resumes it, which is a secret.
+    pub resume_token: Span,
+    /// Whether the reply has `data` at all.
+    pub has_data: bool,
+    /// Whether n8n left the data out as too large.
+    pub is_withheld: bool,
+    /// Whether n8n's own redaction policy emptied the items.
+    pub is_emptied_by_policy: bool,
+}
+
+/// From this size on, checking the text is worth a thread beside the one that indexes it.
+const PARALLEL_BYTES: usize = 1 << 20;
+
+impl Execution {
+    /// Indexes `body`, which may be pretty-printed and may start with a byte order mark.
+    pub fn read(mut body: String) -> Result<Self, ReadError> {
+        if body.starts_with('\u{feff}') {
+            body.replace_range(..'\u{feff}'.len_utf8(), "   ");
+        }
+        if u32::try_from(body.len()).is_err() {
+            return Err(ReadError::Other("larger than 4 GB"));
+        }
+        let check = || Raw::parse(&body).map(drop);
+        let (checked, execution) = match body.len() < PARALLEL_BYTES {
+            true => (check(), Self::index(&mut Cursor::new(&body))),
+            false => std::thread::scope(|scope| {
+                let checking = scope.spawn(check);
+                let execution = Self::index(&mut Cursor::new(&body));
+                (checking.join().unwrap_or_else(|_| check()), execution)
+            }),
+        };
+        checked?;
+        if execution.runs.is_empty() && (execution.meta.id.is_empty() || execution.meta.mode.is_empty()) {
+            return Self::only_listed(&body).map(|execution| Self { body, ..execution });
+        }
+        Ok(Self { body, ..execution })
+    }
+
+    /// The whole execution.
+    pub fn root(&self) -> Raw<'_> {
+        self.raw(self.span)
+    }
+
+    /// The value at `span`.
+    pub fn raw(&self, span: Span) -> Raw<'_> {
+        span.of(&self.body)
+    }
+
+    /// The size of n8n's reply in bytes.
+    pub fn size(&self) -> usize {
+        self.body.len()
+    }
+
+    /// A list of one execution, as `?limit=1&includeData=true` and n8n's own node give it, is as good as that execution.
+    fn only_listed(body: &str) -> Result<Self, ReadError> {
+        let mut listed = Vec::new();
+        let mut list = |cursor: &mut Cursor| drop(cursor.array(|cursor| listed.push(Self::index(cursor))));
+        let mut cursor = Cursor::new(body);
+        match cursor.kind() {
+            Kind::Array => list(&mut cursor),
+            _ => drop(cursor.object(|key, cursor| {
+                if key == "data" {
+                    list(cursor)
+                }
+            })),
+        }
+        listed.retain(|execution| !execution.meta.mode.is_empty());
+        let root = Cursor::new(body).value();
+        match (listed.pop(), listed.is_empty()) {
+            (Some(execution), true) => Ok(execution),
+            (Some(_), false) => Err(ReadError::Other("a list of several executions")),
+            _ if !root.get("nodes").is_null() => Err(ReadError::Other("a workflow")),
+            _ if root.get("data").get("data").kind() == Kind::String => {
+                Err(ReadError::Other("a reply of the editor's internal API"))
+            }
+            _ if !root.get("message").is_null() => Err(ReadError::Other("an error message")),
+            _ => Err(ReadError::Other("JSON of another kind")),
+        }
+    }
+
+    fn index(cursor: &mut Cursor) -> Self {
+        let mut execution = Self::default();
+        let span = cursor.object(|key, cursor| match &*key {
+            "data" => {
+                execution.has_data = cursor.kind() == Kind::Object;
+                cursor.object(|key, cursor| execution.read_data(&key, cursor));
+            }
+            "workflowData" => drop(cursor.object(|key, cursor| execution.read_workflow(&key, cursor))),
+            "dataTooLargeToDisplay" => execution.is_withheld = cursor.value().is_true(),
+            key => execution.meta.set(key, cursor.value()),
+        });
+        execution.runs.retain(|_, runs| !runs.is_empty());
+        Self { span: span.into(), meta: execution.meta.complete(), ..execution }
+    }
+
+    fn read_data(&mut self, key: &str, cursor: &mut Cursor) {
+        match key {
+            "resultData" => drop(cursor.object(|key, cursor| self.read_result(&key, cursor))),
+            "executionData" => drop(cursor.object(|key, cursor| {
+                if key == "nodeExecutionStack" {
+                    self.pending = cursor.skip().into();
+                }
+            })),
+            "parentExecution" => self.parent_id = cursor.value().get("executionId").scalar().map(String::from),
+            "resumeToken" => self.resume_token = cursor.skip().into(),
+            "redactionInfo" => self.is_emptied_by_policy = cursor.value().get("isRedacted").is_true(),
+            _ => {}
+        }
+    }
+
+    fn read_result(&mut self, key: &str, cursor: &mut Cursor) {
+        match key {
+            "runData" => drop(cursor.object(|name, cursor| {
+                let runs = self.runs.entry(name.into()).or_default();
+                cursor.array(|cursor| runs.push(Run::read(cursor)));
+            })),
+            "error" if cursor.kind() != Kind::Null => self.error = Some(cursor.skip().into()),
+            "lastNodeExecuted" => self.last_node = cursor.value().text().map(String::from),
+            "pinData" => self.pin_data = cursor.skip().into(),
+            _ => {}
+        }
+    }
+
+    fn read_workflow(&mut self, key: &str, cursor: &mut Cursor) {
+        match key {
+            "name" => self.workflow_name = cursor.value().text().unwrap_or_default().into(),
+            "settings" => self.settings = cursor.skip().into(),
+            "activeVersionId" => self.published_version_id = cursor.value().text().map(String::from),
+            key => self.graph.read_entry(key, cursor),
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! n8n's JSON as types and, behind the feature `client`, a client for an instance's public API.
+//!
+//! An [`Execution`] is an index into n8n's reply, not a tree: items stay as text until somebody shows them. Reading is
+//! tolerant, so an unknown field, status or type never makes an execution unreadable. Nothing here is redacted.
+
+#[cfg(feature = "client")]
+pub mod client;
+mod execution;
+pub mod expression;
+mod graph;
+mod meta;
+mod run;
+mod span;
+mod workflow;
+
+pub use execution::{Execution, ReadError};
+pub use graph::{Graph, Link, MAIN, Node, short_type};
+pub use meta::{ExecutionMeta, id_order};
+pub use run::{Run, Source};
+pub use span::Span;
+pub use workflow::Workflow;

@@ -1,0 +1,60 @@
+//! A stored workflow, or one of its versions.
+
+use jiff::Timestamp;
+use json_view::{Cursor, Raw};
+
+use crate::{Graph, ReadError, Span};
+
+/// A workflow as n8n sent it, indexed.
+#[derive(Debug, Clone, Default)]
+pub struct Workflow {
+    body: String,
+    /// Its id.
+    pub id: String,
+    /// Its name.
+    pub name: String,
+    /// The version that was saved last.
+    pub version_id: Option<String>,
+    /// The version that is published.
+    pub active_version_id: Option<String>,
+    /// Whether it is published.
+    pub active: bool,
+    /// Whether it is archived.
+    pub archived: bool,
+    /// When it was saved last.
+    pub updated_at: Option<Timestamp>,
+    /// Its nodes and links.
+    pub graph: Graph,
+}
+
+impl Workflow {
+    /// Indexes a workflow's JSON.
+    pub fn read(body: String) -> Result<Self, ReadError> {
+        Raw::parse(&body).map_err(ReadError::from)?;
+        let mut workflow = Self::default();
+        Cursor::new(&body).object(|key, cursor| {
+            let mut text = || cursor.value().scalar().map(String::from);
+            match &*key {
+                "id" => workflow.id = text().unwrap_or_default(),
+                "name" => workflow.name = text().unwrap_or_default(),
+                "versionId" => workflow.version_id = text(),
+                "activeVersionId" => workflow.active_version_id = text(),
+                "active" => workflow.active = cursor.value().is_true(),
+                "isArchived" => workflow.archived = cursor.value().is_true(),
+                "updatedAt" => workflow.updated_at = text().and_then(|text| text.parse().ok()),
+                key => workflow.graph.read_entry(key, cursor),
+            }
+        });
+        Ok(Self { body, ..workflow })
+    }
+
+    /// The whole workflow.
+    pub fn root(&self) -> Raw<'_> {
+        Raw::at(self.body.trim(), 0..self.body.trim().len())
+    }
+
+    /// The value at `span`.
+    pub fn raw(&self, span: Span) -> Raw<'_> {
+        span.of(&self.body)
+    }
+}

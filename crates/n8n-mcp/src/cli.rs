@@ -1,0 +1,27 @@
+//! The commands.
+
+use clap::{Parser, Subcommand};
+
+use crate::explain::Explain;
+use crate::serve::Serving;
+use crate::settings::Settings;
+
+/// An MCP server that tells AI agents why an n8n execution failed. With no command it serves MCP on stdio.
+#[derive(Parser)]
+#[command(version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub settings: Settings,
+    #[command(flatten)]
+    pub serving: Serving,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Shows an execution's summary and diagnosis
+    Explain(Explain),
+    /// Checks the settings and the connection, and names what is wrong
+    Doctor,
+}

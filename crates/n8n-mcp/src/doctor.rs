@@ -1,0 +1,83 @@
+//! `n8n-mcp doctor`
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use exec_format::printable;
+use n8n_api::ExecutionMeta;
+use n8n_api::client::{Client, Error};
+
+use crate::settings::Settings;
+
+pub async fn run(settings: &Settings) -> Result<ExitCode> {
+    let mut report = Report { text: String::new(), is_healthy: true };
+    report.check("replies", settings.options().map(|options| format!("at most {} tokens", options.ceiling.tokens())));
+    check_instance(&settings.client(), &mut report).await;
+    crate::print(&report.text)?;
+    Ok(if report.is_healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+struct Report {
+    text: String,
+    is_healthy: bool,
+}
+
+impl Report {
+    fn check(&mut self, what: &str, outcome: Result<String, impl std::fmt::Display>) {
+        self.is_healthy &= outcome.is_ok();
+        let (mark, detail) = outcome.map_or_else(|problem| ("FAIL", format!("{problem:#}")), |detail| ("ok", detail));
+        self.text += &format!("{mark:<5}{what:<12}{}\n", printable(&detail));
+    }
+}
+
+async fn check_instance(client: &Client, report: &mut Report) {
+    let address = client
+        .address()
+        .map(|address| address.map_or_else(|| "the built-in demo".into(), |address| format!("n8n at {address}")));
+    report.check("settings", address.clone());
+    if address.is_err() {
+        return;
+    }
+    let one = vec![("limit", "1".to_owned())];
+    let executions = client.page(&["executions"], &one, ExecutionMeta::read).await;
+    // A missing scope shows that the address and the key are right.
+    if let Err(error) = executions
+        .as_ref()
+        .map(drop)
+        .or_else(|error| if matches!(error, Error::Forbidden { .. }) { Ok(()) } else { Err(error) })
+    {
+        return report.check("connection", Err(error));
+    }
+    report.check("connection", Ok::<_, Error>("n8n accepts the API key".into()));
+    let readable = async {
+        match executions?.0.first() {
+            Some(latest) => client
+                .execution_meta(&latest.id)
+                .await
+                .map(|_| format!("can be listed and read; the latest is {}", latest.id)),
+            None => Ok("can be listed; there are none yet".into()),
+        }
+    };
+    report.check("executions", readable.await);
+    let readable = async {
+        match client
+            .page(&["workflows"], &one, |row| row.get("id").scalar().unwrap_or_default().into_owned())
+            .await?
+            .0
+            .first()
+        {
+            Some(id) => client.workflow(id).await.map(|_| "can be listed and read".into()),
+            None => Ok("can be listed; there are none yet".into()),
+        }
+    };
+    report.check("workflows", readable.await);
+    let features = client.features().await.map(|features| {
+        let each = [
+            ("lists waiting executions", features.full_listing),
+            ("drafts", features.drafts),
+            ("archiving", features.archive),
+        ];
+        each.map(|(name, has)| format!("{name}: {}", if has { "yes" } else { "no" })).join(", ")
+    });
+    report.check("features", features);
+}

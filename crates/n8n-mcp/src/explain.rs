@@ -1,0 +1,110 @@
+//! `n8n-mcp explain`
+
+use std::io::Read;
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::Args;
+use exec_format::{Budget, Case, Depth, Execution, NodeQuery, SUMMARY_BUDGET};
+use indicatif::{ProgressBar, ProgressStyle};
+use mcp_tools::{Loader, Options, Progress};
+
+use crate::settings::Settings;
+
+const NODE_BUDGET: Budget = Budget::new(2500);
+/// A quicker download shows no progress bar.
+const PATIENCE: Duration = Duration::from_millis(400);
+
+#[derive(Args)]
+pub struct Explain {
+    /// An execution's id or URL, or a file that holds n8n's API reply for it (- for standard input)
+    #[arg(value_name = "ID|URL|FILE")]
+    execution: String,
+    /// Show this node's parameters, input and output instead
+    #[arg(long, value_name = "NAME")]
+    node: Option<String>,
+    /// Print the JSON that an agent would get
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(settings: &Settings, request: Explain) -> Result<ExitCode> {
+    let options = settings.options()?;
+    if request.json || request.node.is_some() {
+        Loader::warm_up();
+    }
+    let source = request.execution.as_str();
+    let is_id = source.trim_start_matches('#').parse::<u64>().is_ok();
+    let case = match is_id
+        || source.contains("://")
+        || (source.contains("/executions/") && !source.ends_with(".json") && !Path::new(source).exists())
+    {
+        true => fetch(settings, &options, source).await?,
+        false => read(settings, &options, source).with_context(|| format!("cannot explain {source}"))?,
+    };
+    let (summary_budget, node_budget) = (SUMMARY_BUDGET.min(options.ceiling), NODE_BUDGET.min(options.ceiling));
+    let query = request.node.map(|name| NodeQuery { node_name: Some(name), ..NodeQuery::default() });
+    crate::print(&match (query, request.json) {
+        (None, true) => case.summary(None, summary_budget)?.to_json_within(summary_budget) + "\n",
+        (None, false) => case.summary_text(console::colors_enabled()),
+        (Some(query), true) => case.node(&query, node_budget)?.to_json_within(node_budget) + "\n",
+        (Some(query), false) => case.node_text(&query, options.ceiling, console::colors_enabled())?,
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn read(settings: &Settings, options: &Options, path: &str) -> Result<Case> {
+    let limit = settings.n8n_max_execution_mb << 20;
+    let too_large = || {
+        format!("it is larger than the limit of {} MB; N8N_MAX_EXECUTION_MB raises it", settings.n8n_max_execution_mb)
+    };
+    let mut bytes = Vec::new();
+    if path == "-" {
+        std::io::stdin().take(limit + 1).read_to_end(&mut bytes)?;
+    } else {
+        let file = std::fs::File::open(path)?;
+        let size = file.metadata()?.len();
+        ensure!(size <= limit, too_large());
+        bytes.reserve(usize::try_from(size)? + 1);
+        file.take(limit + 1).read_to_end(&mut bytes)?;
+    }
+    ensure!(bytes.len() as u64 <= limit, too_large());
+    if bytes.is_empty() {
+        bail!("it is empty");
+    }
+    let body = String::from_utf8(bytes)
+        .map_err(|error| anyhow!("it is not UTF-8 text ({}); save it as UTF-8", error.utf8_error()))?;
+    Ok(Case::new(Execution::new(n8n_api::Execution::read(body)?, options.redaction)))
+}
+
+async fn fetch(settings: &Settings, options: &Options, source: &str) -> Result<Case> {
+    let (loader, progress) = (Loader::new(settings.client(), options), Progress::default());
+    let id = mcp_tools::execution_id(source, loader.client(), options)?;
+    let (bar, steps) = (ProgressBar::no_length(), progress.watch());
+    let draw = async {
+        tokio::time::sleep(PATIENCE).await;
+        loop {
+            let step = steps.borrow().clone();
+            let template = match step.bytes {
+                Some((_, Some(_))) => "{msg} {bar:30} {bytes} of {total_bytes}",
+                Some(_) => "{spinner} {msg} {bytes}",
+                None => "{spinner} {msg} {elapsed}",
+            };
+            bar.set_style(ProgressStyle::with_template(template)?);
+            let (bytes, total) = step.bytes.unwrap_or_default();
+            bar.set_length(total.unwrap_or(bytes));
+            bar.set_position(bytes);
+            bar.set_message(step.message);
+            bar.tick();
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    };
+    let case = tokio::select! {
+        case = loader.case(&id, Depth::Summary, &progress) => case.map_err(Into::into),
+        failed = draw => failed,
+    };
+    bar.finish_and_clear();
+    case
+}

@@ -1,0 +1,47 @@
+//! The `n8n-mcp` binary: the command line, settings and wiring, and nothing else.
+
+mod cli;
+mod doctor;
+mod explain;
+mod serve;
+mod settings;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::cli::{Cli, Command};
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    match run(cli) {
+        Ok(code) => code,
+        Err(error) => {
+            eprintln!("n8n-mcp: {}", exec_format::printable(&format!("{error:#}")));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(cli: Cli) -> anyhow::Result<ExitCode> {
+    cli.settings.start_logging();
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(async {
+        match cli.command {
+            None => serve::n8n_tools(&cli.settings, &cli.serving).await,
+            Some(Command::Explain(request)) => explain::run(&cli.settings, request).await,
+            Some(Command::Doctor) => doctor::run(&cli.settings).await,
+        }
+    });
+    // A read of standard input may still be pending, and would hold up an orderly shutdown for ever.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
+fn print(text: &str) -> std::io::Result<()> {
+    std::io::stdout()
+        .write_all(text.as_bytes())
+        .or_else(|error| if error.kind() == std::io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}

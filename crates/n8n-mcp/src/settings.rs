@@ -1,0 +1,167 @@
+//! The settings that every command shares. Each is a flag and an environment variable.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use clap::{Args, ValueEnum};
+use exec_format::{Budget, Redaction};
+use mcp_tools::{Options, Toolset};
+use n8n_api::client::{self, Address, Client, Recording};
+use secrecy::SecretString;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::prelude::*;
+
+const DEMO: &str = include_str!("../demo.jsonl");
+const DEFAULT_CLIENT_LIMIT: usize = 25_000;
+
+#[derive(Args)]
+#[command(next_help_heading = "Settings")]
+pub struct Settings {
+    /// The n8n instance: any URL of its editor or API. N8N_API_URL is read too
+    #[arg(long, global = true, env = "N8N_URL", hide_env_values = true, value_name = "URL", alias = "n8n-api-url")]
+    n8n_url: Option<String>,
+    /// An n8n API key
+    #[arg(long, global = true, env = "N8N_API_KEY", hide_env_values = true, value_name = "KEY")]
+    n8n_api_key: Option<String>,
+    /// A file that holds the API key
+    #[arg(long, global = true, env = "N8N_API_KEY_FILE", value_name = "FILE")]
+    n8n_api_key_file: Option<String>,
+    /// Extra headers for a proxy in front of n8n: a JSON object, or one "Name: value" a line
+    #[arg(long, global = true, env = "N8N_HEADERS", hide_env_values = true, value_name = "HEADERS")]
+    n8n_headers: Option<String>,
+    /// A file that holds those headers
+    #[arg(long, global = true, env = "N8N_HEADERS_FILE", value_name = "FILE")]
+    n8n_headers_file: Option<String>,
+    /// A PEM file with a private certificate authority to trust
+    #[arg(long, global = true, env = "N8N_CA_FILE", value_name = "FILE")]
+    n8n_ca_file: Option<String>,
+    /// Where people open the editor, if not at N8N_URL; URLs of both are accepted as ids
+    #[arg(long, global = true, env = "N8N_EDITOR_URL", value_name = "URL")]
+    n8n_editor_url: Option<String>,
+    /// Seconds that n8n may stay silent
+    #[arg(long, global = true, env = "N8N_TIMEOUT", default_value_t = 120, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    n8n_timeout: u64,
+    /// The largest execution that is read
+    #[arg(long, global = true, env = "N8N_MAX_EXECUTION_MB", default_value_t = 512, value_name = "MB", value_parser = clap::value_parser!(u64).range(1..=4000))]
+    pub n8n_max_execution_mb: u64,
+    /// Memory for finished executions
+    #[arg(long, global = true, env = "N8N_CACHE_MB", default_value_t = 512, value_name = "MB")]
+    n8n_cache_mb: u32,
+    /// The client's limit on a reply; replies keep to 40% of it [default: 25000]
+    #[arg(long, global = true, env = "MAX_MCP_OUTPUT_TOKENS", value_name = "TOKENS")]
+    max_mcp_output_tokens: Option<String>,
+    /// off, error, warn, info, debug or trace; always to stderr
+    #[arg(long, global = true, env = "LOG_LEVEL", default_value = "info", value_name = "LEVEL")]
+    log_level: String,
+    /// Use recorded executions, built into this program, in place of n8n
+    #[arg(long, global = true)]
+    pub demo: bool,
+    /// Leave out every tool that changes anything
+    #[arg(long, global = true)]
+    read_only: bool,
+    /// Which tools exist
+    #[arg(long, global = true, value_delimiter = ',', default_value = "executions,workflows,samples")]
+    toolsets: Vec<ToolsetName>,
+    /// Show secrets instead of [redacted]
+    #[arg(long, global = true)]
+    no_redact: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ToolsetName {
+    Executions,
+    Workflows,
+    Samples,
+}
+
+impl Settings {
+    pub fn start_logging(&self) {
+        // Other programs read LOG_LEVEL too, so a word that only they know must not stop this one.
+        let level = self
+            .log_level
+            .trim()
+            .to_lowercase()
+            .replace("warning", "warn")
+            .parse()
+            .ok()
+            .filter(|_| !self.log_level.is_empty())
+            .unwrap_or(LevelFilter::INFO);
+        // Libraries log whole messages, which may hold what a caller sent.
+        let ours = ["n8n_mcp", "n8n_api", "mcp_tools", "mcp_transport"].map(|name| (name, level));
+        let filter =
+            tracing_subscriber::filter::Targets::new().with_targets(ours).with_default(level.min(LevelFilter::ERROR));
+        tracing_subscriber::registry()
+            .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false))
+            .with(filter)
+            .init();
+    }
+
+    /// The instance. If a setting is wrong the server still starts, and each call says what is wrong.
+    pub fn client(&self) -> Client {
+        if self.demo {
+            let mut recording = Recording::default();
+            DEMO.lines().for_each(|reply| recording.add(reply));
+            return Client::recorded(recording);
+        }
+        let settings = || {
+            anyhow::Ok(client::Settings {
+                url: given(&self.n8n_url).map(String::from).or_else(|| std::env::var("N8N_API_URL").ok()),
+                api_key: secret("N8N_API_KEY", &self.n8n_api_key, &self.n8n_api_key_file)?,
+                headers: secret("N8N_HEADERS", &self.n8n_headers, &self.n8n_headers_file)?,
+                ca_file: given(&self.n8n_ca_file).map(PathBuf::from),
+                timeout: Duration::from_secs(self.n8n_timeout),
+                max_megabytes: self.n8n_max_execution_mb,
+            })
+        };
+        settings().map_or_else(|error| Client::broken(client::Error::Settings(format!("{error:#}"))), Client::new)
+    }
+
+    pub fn options(&self) -> Result<Options> {
+        // An MCP client passes ${NAME} on as it is when NAME is not set.
+        let limit = given(&self.max_mcp_output_tokens).filter(|text| !text.starts_with("${"));
+        let limit = limit
+            .map(|text| {
+                text.replace([',', '_'], "")
+                    .parse()
+                    .with_context(|| format!("MAX_MCP_OUTPUT_TOKENS must be a whole number, not \"{text}\""))
+            })
+            .transpose()?;
+        if limit.is_some_and(|limit: usize| Budget::for_client(limit).tokens() > limit / 5 * 2) {
+            bail!("MAX_MCP_OUTPUT_TOKENS must be at least {}", Budget::MINIMUM * 5 / 2);
+        }
+        let toolset = |name: &ToolsetName| match name {
+            ToolsetName::Executions => Toolset::Executions,
+            ToolsetName::Workflows => Toolset::Workflows,
+            ToolsetName::Samples => Toolset::Samples,
+        };
+        Ok(Options {
+            ceiling: Budget::for_client(limit.unwrap_or(DEFAULT_CLIENT_LIMIT)),
+            redaction: if self.no_redact { Redaction::Off } else { Redaction::On },
+            editor: given(&self.n8n_editor_url)
+                .filter(|text| !text.starts_with("${"))
+                .map(|url| Address::from_setting("N8N_EDITOR_URL", url))
+                .transpose()?,
+            cache_bytes: u64::from(self.n8n_cache_mb) << 20,
+            read_only: self.read_only || self.demo,
+            toolsets: self.toolsets.iter().map(toolset).collect(),
+        })
+    }
+}
+
+/// A setting's text, unless it is empty.
+pub fn given(value: &Option<String>) -> Option<&str> {
+    value.as_deref().map(str::trim).filter(|text| !text.is_empty())
+}
+
+/// A secret that is given itself, or in the file that `NAME_FILE` names.
+pub fn secret(name: &str, value: &Option<String>, file: &Option<String>) -> Result<Option<SecretString>> {
+    match (given(value), given(file)) {
+        (Some(_), Some(_)) => bail!("both {name} and {name}_FILE are set; keep one"),
+        (_, Some(file)) => {
+            let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {name}_FILE {file}"))?;
+            Ok(Some(text.trim_start_matches('\u{feff}').trim().into()))
+        }
+        (value, None) => Ok(value.map(Into::into)),
+    }
+}

@@ -1,0 +1,39 @@
+//! Real n8n on loopback, with a stub for the services that its workflows call.
+
+pub mod instance;
+pub mod npm;
+pub mod scenarios;
+pub mod stub;
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+
+/// The n8n versions that the product is tested against.
+pub const VERSIONS: [&str; 2] = ["2.41.1", "1.123.80"];
+
+/// A port that nothing listens on at this moment.
+pub fn free_port() -> Result<u16> {
+    Ok(std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
+}
+
+/// Serves `router` on loopback until the program ends, and gives its URL.
+pub async fn serve(router: axum::Router) -> Result<String> {
+    use axum::serve::ListenerExt;
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    let url = format!("http://{}", listener.local_addr()?);
+    tokio::spawn(axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), router).into_future());
+    Ok(url)
+}
+
+/// Tries `attempt` until it gives something.
+pub async fn wait_for<T>(what: &str, seconds: u64, attempt: impl AsyncFn() -> Option<T>) -> Result<T> {
+    let deadline = Instant::now() + Duration::from_secs(seconds);
+    while Instant::now() < deadline {
+        if let Some(found) = attempt().await {
+            return Ok(found);
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+    bail!("waited {seconds} s for {what}")
+}

@@ -1,0 +1,45 @@
+//! The project's chores, run as `cargo xtask NAME`.
+#![allow(clippy::indexing_slicing, reason = "this is test code, and indexing a JSON value gives null, not a panic")]
+
+mod lab;
+mod record;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+
+#[derive(Parser)]
+enum Task {
+    /// Remakes fixtures/ and the demo from real n8n
+    Record,
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Record => record::run().await,
+    }
+}
+
+/// The checkout's top directory.
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("")
+}
+
+/// Runs `command` to its end, which must be a success.
+fn run(command: &mut Command) -> Result<()> {
+    let program = command.get_program().display().to_string();
+    let status = command.status().with_context(|| format!("cannot start {program}"))?;
+    ensure!(status.success(), "{program} ended with {status}");
+    Ok(())
+}
+
+/// The JSON files in `directory`, by name.
+fn json_files(directory: &Path) -> Result<Vec<PathBuf>> {
+    let mut files: Vec<_> = std::fs::read_dir(directory)?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
+    files.sort();
+    Ok(files)
+}
