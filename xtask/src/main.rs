@@ -1,8 +1,12 @@
 //! The project's chores, run as `cargo xtask NAME`.
 #![allow(clippy::indexing_slicing, reason = "this is test code, and indexing a JSON value gives null, not a panic")]
 
+mod bench;
+mod e2e;
 mod lab;
+mod mcp;
 mod record;
+mod tidy;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,12 +18,27 @@ use clap::Parser;
 enum Task {
     /// Remakes fixtures/ and the demo from real n8n
     Record,
+    /// Tests the built binary against real n8n and real clients
+    E2e {
+        /// Only the checks whose name holds this
+        filter: Option<String>,
+    },
+    /// Starts both n8n versions with the scenarios on them, until Ctrl-C
+    Lab,
+    /// Checks the crate boundaries, module comments and the tests that specs name
+    Tidy,
+    /// Times the release binary
+    Bench { parts: Vec<bench::Part> },
 }
 
 #[tokio::main]
 async fn main() -> Result<()> {
     match Task::parse() {
         Task::Record => record::run().await,
+        Task::E2e { filter } => e2e::run(filter).await,
+        Task::Lab => e2e::lab().await,
+        Task::Tidy => tidy::run(),
+        Task::Bench { parts } => bench::run(&parts).await,
     }
 }
 

@@ -105,7 +105,7 @@ impl Case {
                 if !missed.contains(&need) {
                     missed.push(need);
                 }
-                Err("it was not fetched".into())
+                Err("n8n was not asked".into())
             }
         }
     }

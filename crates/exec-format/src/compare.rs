@@ -233,6 +233,11 @@ fn sample(node: NodeRuns<'_>) -> impl Iterator<Item = View<'_>> {
 }
 
 fn field_changes(before: NodeRuns, after: NodeRuns) -> Vec<String> {
+    if sample(before).count() == sample(after).count()
+        && sample(before).zip(sample(after)).all(|(old, new)| old.is_same(new))
+    {
+        return Vec::new();
+    }
     let [old, new] = [before, after].map(|node| {
         let mut shape = Shape::new();
         sample(node).for_each(|json| add_shape(&mut shape, "", json, 4));

@@ -37,6 +37,18 @@ impl<'a> Item<'a> {
         }
     }
 
+    /// The same without a webhook call's headers, which are long and rarely the cause.
+    pub(crate) fn without_headers(self) -> Excerpt<'a> {
+        let whole = self.excerpt();
+        if self.json().field("webhookUrl").is_none() {
+            return whole;
+        }
+        let folded = |headers: &Excerpt| Excerpt::text(format!("…[+{} keys]", headers.child_count()));
+        Excerpt::object(whole.entries().map(|(key, value)| {
+            if key == "headers" && value.child_count() > 0 { (key, folded(&value)) } else { (key, value) }
+        }))
+    }
+
     /// Only `fields` of the item, each a key, a dotted path or a JSON Pointer. Their nesting is kept.
     pub(crate) fn projected(self, fields: &[String]) -> Excerpt<'a> {
         let whole = self.excerpt();

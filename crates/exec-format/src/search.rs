@@ -198,8 +198,9 @@ impl Search {
         let mut found = None;
         if view.may_match(&self.stored) {
             view.visit_leaves(&mut |pointer, leaf| {
-                let is_data = !["/pairedItem", "/index", "/metadata"].iter().any(|key| pointer.starts_with(key))
-                    && !(pointer.starts_with("/binary/") && pointer.ends_with("/data"));
+                let is_file_content = pointer.starts_with("/binary/") && pointer.ends_with("/data");
+                let is_data = !is_file_content
+                    && !["/pairedItem", "/index", "/metadata"].iter().any(|key| pointer.starts_with(key));
                 let text = (is_data && leaf.may_match(&self.stored)).then(|| leaf.flat_text());
                 let value = text.as_ref().and_then(|text| Some(around(text, self.shown.find(text)?.range())));
                 // Some data is keyed by its ids.

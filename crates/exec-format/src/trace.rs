@@ -75,7 +75,7 @@ impl<'a> Place<'a> {
     }
 }
 
-const STEP_LIMITS: Limits = Limits::new(100, 2, 12, 3);
+const STEP_LIMITS: Limits = Limits::new(100, 2, 12, 4);
 /// More steps than any reply holds. It also ends a trail that a damaged execution leads in a circle.
 const MOST_STEPS: usize = 1000;
 
@@ -192,7 +192,7 @@ fn step<'a>(place: Place<'a>, origins: &[Place<'a>]) -> Excerpt<'a> {
         ("branch", (place.branch > 0).then(|| Excerpt::number(place.branch))),
         ("itemIndex", Some(Excerpt::number(place.index))),
         ("madeFromItems", (origins.len() > 1).then(|| Excerpt::number(origins.len()))),
-        ("item", origins.is_empty().then(|| place.item.excerpt())),
+        ("item", origins.is_empty().then(|| place.item.without_headers())),
         ("added", filled(Excerpt::object(added))),
         ("changed", filled(Excerpt::object(changed))),
         ("removed", Some(removed.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty()).map(Excerpt::text)),

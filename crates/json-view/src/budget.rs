@@ -9,7 +9,7 @@ pub struct Budget(usize);
 
 impl Budget {
     /// The smallest budget, in tokens: below it a reply has no room to say what it left out.
-    pub const MINIMUM: usize = 300;
+    pub const MINIMUM: usize = 400;
 
     /// A budget of `tokens`, or [`Budget::MINIMUM`] if that is more.
     pub const fn new(tokens: usize) -> Self {

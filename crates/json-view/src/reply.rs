@@ -1,9 +1,12 @@
 //! The envelope around every answer, and the calls that lead on from one.
 
+use std::borrow::Cow;
+
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value;
 
-use crate::{Budget, Excerpt, Limits, Raw, Redactor, clip};
+use crate::shown::shown_key;
+use crate::{Budget, Excerpt, Limits, Raw, Redactor, Shown, clip};
 
 /// An answer: one sentence, and the data behind it.
 #[derive(Debug, Clone, serde::Serialize)]
@@ -41,7 +44,19 @@ impl<T: Serialize> Reply<T> {
         let excerpt = Excerpt::from(already_redacted.view(Raw::parse(&data).unwrap_or_default()));
         let shrink = |limits: Limits| {
             let message = clip(&self.message, limits.chars.clamp(20, budget.tokens() / 5)).into_owned();
-            Reply { success: self.success, message, data: excerpt.show(limits) }
+            // A call with a shortened argument would lead nowhere, so guidance is whole or absent.
+            let calls = |guidance: &Excerpt| {
+                let whole = guidance.elements().map(|call| call.show(Limits::whole(1000))).filter(Shown::is_whole);
+                let kept: Vec<_> = whole.take(limits.keys / 2).map(|call| call.json().to_owned()).collect();
+                format!("[{}]", kept.join(","))
+            };
+            let member = |(key, value): (Cow<str>, Excerpt)| match &*key {
+                "guidance" => shown_key(&key) + &calls(&value),
+                _ => shown_key(&key) + value.show(limits).json(),
+            };
+            let members: Vec<_> =
+                excerpt.entries().take(if limits == Limits::FOLDED { 0 } else { usize::MAX }).map(member).collect();
+            Reply { success: self.success, message, data: Shown::from_json(format!("{{{}}}", members.join(","))) }
         };
         budget.first_fitting(Limits::LADDER, Limits::FOLDED, shrink).to_json()
     }

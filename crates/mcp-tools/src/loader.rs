@@ -11,7 +11,7 @@ use futures::future::{BoxFuture, join_all};
 use json_view::{Call, Redactor};
 use moka::future::Cache;
 use moka::policy::EvictionPolicy;
-use n8n_api::client::{Client, Error, ExecutionFilter};
+use n8n_api::client::{Client, Download, Error, ExecutionFilter};
 use n8n_api::{ExecutionMeta, id_order};
 
 use crate::context::blocking;
@@ -22,6 +22,9 @@ const CALLERS: usize = 4;
 const REMEMBERED_CALLERS: u64 = 1000;
 /// How many failures of a sub-workflow are considered as the child of one call.
 const CANDIDATES: usize = 250;
+/// A scan leaves a larger execution to a call of its own.
+const LARGEST_LISTED: u64 = 96 << 20;
+const TOO_LARGE_TO_SCAN: Error = Error::TooLarge { megabytes: LARGEST_LISTED >> 20 };
 
 /// Fetches executions and what their diagnosis needs. Clones share their memory.
 #[derive(Clone)]
@@ -118,8 +121,17 @@ impl Loader {
                     _ => self.held.invalidate(id).await,
                 }
             }
-            let download = self.held.try_get_with_by_ref(id, self.download(id, callers, progress));
-            let execution = download.await.map_err(Arc::unwrap_or_clone)?;
+            let download = self.held.try_get_with_by_ref(
+                id,
+                self.download(id, if row.is_some() { LARGEST_LISTED } else { u64::MAX }, callers, progress),
+            );
+            let execution = match download.await.map_err(Arc::unwrap_or_clone) {
+                // The download that was shared may have been a scan's, with its lower limit.
+                Err(error) if error == TOO_LARGE_TO_SCAN && row.is_none() => {
+                    self.download(id, u64::MAX, callers, progress).await?
+                }
+                execution => execution?,
+            };
             if !execution.meta().has_ended() {
                 self.held.invalidate(id).await;
             }
@@ -130,9 +142,21 @@ impl Loader {
         .boxed()
     }
 
-    async fn download(&self, id: &str, callers: usize, progress: &Progress) -> Result<Arc<Execution>, Error> {
+    async fn download(
+        &self,
+        id: &str,
+        max_bytes: u64,
+        callers: usize,
+        progress: &Progress,
+    ) -> Result<Arc<Execution>, Error> {
         progress.say(format!("Downloading execution {id}"));
-        let stored = self.client.execution(id, &|bytes, total| progress.downloaded(bytes, total)).await?;
+        let stored = self
+            .client
+            .execution(id, Download { on_bytes: &|bytes, total| progress.downloaded(bytes, total), max_bytes })
+            .await?;
+        if stored.is_withheld && max_bytes == LARGEST_LISTED {
+            return Err(TOO_LARGE_TO_SCAN);
+        }
         let redaction = self.redaction;
         let mut execution = blocking(move || Execution::new(stored, redaction))
             .await

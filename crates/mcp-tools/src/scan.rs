@@ -16,8 +16,6 @@ use crate::context::Context;
 const MOST_EXECUTIONS: usize = 100;
 const MOST_BYTES: usize = 256 << 20;
 const MOST_TIME: Duration = Duration::from_secs(25);
-/// An execution that n8n stores at more than this is left to a call of its own.
-const LARGEST_STORED: u64 = 64 << 20;
 const DOWNLOADS_AT_ONCE: usize = 4;
 const SKIPS_LISTED: usize = 10;
 
@@ -104,12 +102,12 @@ pub(crate) async fn scan<T, F: Future<Output = Result<Option<T>, String>>>(
     let total = rows.len();
     let examine = &examine;
     let read = |row: n8n_api::ExecutionMeta| async move {
-        if let Some(bytes) = row.stored_bytes.filter(|bytes| *bytes > LARGEST_STORED) {
-            return Ok((0, Err(format!("too large for a scan ({} MB); ask for it by id", bytes >> 20))));
-        }
         match context.loader.listed(&row).await {
             Ok(execution) => Ok((execution.size(), examine(execution).await)),
             Err(error @ (Error::Unauthorized | Error::Forbidden { .. })) => Err(error),
+            Err(Error::TooLarge { megabytes }) => {
+                Ok(((megabytes as usize) << 20, Err(format!("over {megabytes} MB; ask for it by id"))))
+            }
             Err(Error::NotFound) => Ok((0, Err("deleted meanwhile".into()))),
             Err(error) => Ok((0, Err(error.to_string()))),
         }

@@ -106,7 +106,9 @@ impl Execution {
     /// A list of one execution, as `?limit=1&includeData=true` and n8n's own node give it, is as good as that execution.
     fn only_listed(body: &str) -> Result<Self, ReadError> {
         let mut listed = Vec::new();
-        let mut list = |cursor: &mut Cursor| drop(cursor.array(|cursor| listed.push(Self::index(cursor))));
+        let mut list = |cursor: &mut Cursor| {
+            cursor.array(|cursor| listed.push(Self::index(cursor)));
+        };
         let mut cursor = Cursor::new(body);
         match cursor.kind() {
             Kind::Array => list(&mut cursor),
@@ -137,7 +139,7 @@ impl Execution {
                 execution.has_data = cursor.kind() == Kind::Object;
                 cursor.object(|key, cursor| execution.read_data(&key, cursor));
             }
-            "workflowData" => drop(cursor.object(|key, cursor| execution.read_workflow(&key, cursor))),
+            "workflowData" => _ = cursor.object(|key, cursor| execution.read_workflow(&key, cursor)),
             "dataTooLargeToDisplay" => execution.is_withheld = cursor.value().is_true(),
             key => execution.meta.set(key, cursor.value()),
         });
@@ -147,7 +149,7 @@ impl Execution {
 
     fn read_data(&mut self, key: &str, cursor: &mut Cursor) {
         match key {
-            "resultData" => drop(cursor.object(|key, cursor| self.read_result(&key, cursor))),
+            "resultData" => _ = cursor.object(|key, cursor| self.read_result(&key, cursor)),
             "executionData" => drop(cursor.object(|key, cursor| {
                 if key == "nodeExecutionStack" {
                     self.pending = cursor.skip().into();

@@ -110,7 +110,7 @@ impl Graph {
     /// Takes the value before `cursor` if `key` is `nodes` or `connections`.
     pub(crate) fn read_entry(&mut self, key: &str, cursor: &mut Cursor) {
         match key {
-            "nodes" => drop(cursor.array(|cursor| self.add_node(Node::read(cursor)))),
+            "nodes" => _ = cursor.array(|cursor| self.add_node(Node::read(cursor))),
             "connections" => self.read_links(cursor.value()),
             _ => {}
         }

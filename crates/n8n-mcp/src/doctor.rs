@@ -71,13 +71,11 @@ async fn check_instance(client: &Client, report: &mut Report) {
         }
     };
     report.check("workflows", readable.await);
-    let features = client.features().await.map(|features| {
-        let each = [
-            ("lists waiting executions", features.full_listing),
-            ("drafts", features.drafts),
-            ("archiving", features.archive),
-        ];
-        each.map(|(name, has)| format!("{name}: {}", if has { "yes" } else { "no" })).join(", ")
-    });
-    report.check("features", features);
+    let listing = client
+        .list_features()
+        .await
+        .map(|features| if features.every_status { "shows every status" } else { "leaves out waiting executions" });
+    if let Ok(listing) = listing {
+        report.check("list", Ok::<_, Error>(format!("this n8n's list {listing}")));
+    }
 }

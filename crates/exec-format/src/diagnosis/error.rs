@@ -12,7 +12,8 @@ const GENERIC: &str = "^(?:Bad request - |Authorization failed - |Payment requir
     |Service unavailable - |Gateway timed out - |The connection (?:was aborted|cannot be|to the server|timed out)\
     |The DNS server returned|The host is unreachable|Request failed with status code)";
 /// How n8n's stock advice begins. It is the same whatever the data, so it is no evidence.
-const ADVICE: &str = "^(?:Try |To (?:fix|continue|resolve|use)|Check |Make sure|Please |Consider |You can )";
+const ADVICE: &str =
+    r"(?:^|[.!] )(?:More context |Try |To (?:fix|continue|resolve|use)|Check |Make sure|Please |Consider |You can )";
 /// Context that is shown in another form, or is only for n8n's editor.
 const KNOWN_CONTEXT: [&str; 12] = [
     "itemIndex",
@@ -79,7 +80,7 @@ impl<'a> Fault<'a> {
         let plain = |text: &str| redactor.text(&without_markup(text)).into_owned();
         let is_evidence = |text: &String| {
             !text.is_empty()
-                && !pattern!(ADVICE).is_match(text)
+                && pattern!(ADVICE).find(text).is_none_or(|advice| advice.start() > 0)
                 && !pattern!(GENERIC).is_match(text)
                 && http_answer(text).is_none()
         };
@@ -90,8 +91,10 @@ impl<'a> Fault<'a> {
         let response = body
             .map(|body| if Raw::parse(&body).is_ok() { body } else { plain(&body) })
             .filter(|body| !body.is_empty());
-        let description =
-            text(error.get("description")).filter(|_| response.is_none()).map(|text| plain(&text)).filter(is_evidence);
+        let description = text(error.get("description"))
+            .filter(|_| response.is_none())
+            .map(|text| without_advice(plain(&text)))
+            .filter(is_evidence);
         let mut message = stated.iter().chain(&originals).map(|text| plain(text)).find(is_evidence);
         if message.is_none() && response.is_none() && description.is_none() {
             message =
@@ -186,6 +189,11 @@ pub(crate) fn code_of(node: NodeRuns<'_>) -> Option<std::borrow::Cow<'_, str>> {
     [if is_python { "pythonCode" } else { "jsCode" }, "functionCode"]
         .into_iter()
         .find_map(|key| parameters.get(key).text())
+}
+
+fn without_advice(mut text: String) -> String {
+    text.truncate(pattern!(ADVICE).find(&text).map_or(text.len(), |advice| advice.start()));
+    text
 }
 
 /// The status and body in `422 - "{\"error\": …}"`.

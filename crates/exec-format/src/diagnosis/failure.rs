@@ -112,7 +112,9 @@ impl<'a> Site<'a> {
         site.item = index.map(|index| (input, index));
         // A model's input is the whole prompt and its settings, which say nothing about a refusal.
         let is_prompt = run.stored.ai_connection.as_deref() == Some("ai_languageModel");
-        site.excerpt = index.filter(|_| !is_prompt).and_then(|index| items.get(index)).map(|item| item.excerpt());
+        let reads_headers = run.node.parameters().may_match(json_view::pattern!(r#"[.'"{ ]headers[.\[\\' ,}]"#));
+        let item = index.filter(|_| !is_prompt).and_then(|index| items.get(index));
+        site.excerpt = item.map(|item| if reads_headers { item.excerpt() } else { item.without_headers() });
         site
     }
 

@@ -161,7 +161,7 @@ impl<'a> Pager<'a> {
         guidance.extend((next < end).then(|| paging.clone().with("offset", next).with("end", self.query.end)));
         if self.query.offset.is_none() {
             guidance.extend((offset > 0).then(|| paging.clone().with("offset", 0).with("end", offset)));
-            guidance.extend(self.other_branches(&paging));
+            guidance.extend(self.other_branches(&paging, (tokens / 200).clamp(1, BRANCH_CALLS)));
         }
         let is_input = self.side == Side::Input;
         let items = Items {
@@ -181,15 +181,15 @@ impl<'a> Pager<'a> {
     }
 
     /// A call with an offset stays in its branch, and one without leads on to the next. So each is reached once.
-    fn other_branches(&self, paging: &Call) -> Vec<Call> {
+    fn other_branches(&self, paging: &Call, most: usize) -> Vec<Call> {
         let around = (self.branch + 1..self.branches.len())
             .chain(0..self.branch)
             .take_while(|branch| *branch != self.first_branch);
         let mut filled =
             around.filter(|branch| self.branches.get(*branch).is_some_and(|items| items.len() > 0)).peekable();
         let mut calls = Vec::new();
-        while let Some(branch) = filled.next().filter(|_| calls.len() < BRANCH_CALLS) {
-            let leads_on = calls.len() + 1 == BRANCH_CALLS && filled.peek().is_some();
+        while let Some(branch) = filled.next().filter(|_| calls.len() < most) {
+            let leads_on = calls.len() + 1 == most && filled.peek().is_some();
             calls.push(paging.clone().with("branch", branch).with("offset", (!leads_on).then_some(0)));
         }
         calls

@@ -110,6 +110,10 @@ impl Case {
         let build = |tokens: usize| {
             let mut detail = parts.head();
             let mut left = tokens;
+            if is_opening && tokens == 0 {
+                detail.guidance = parts.signposts(&pagers, query);
+                return Reply::new(json_view::clip(&parts.message(&detail, &[]), 100), detail);
+            }
             if is_opening {
                 let shown = findings.iter().take(MOST_FINDINGS.min(tokens / 400));
                 detail.findings = shown.cloned().collect();
@@ -202,6 +206,13 @@ impl Parts<'_> {
 
     fn call(&self) -> Call {
         self.run.map_or_else(|| self.node.call(), NodeRun::call)
+    }
+
+    /// For a budget with no room for the parts themselves: a call for each.
+    fn signposts(&self, pagers: &[Pager], query: &NodeQuery) -> Vec<Call> {
+        let paths = [self.site.as_ref().map(|_| "/error"), Some("/parameters")].into_iter().flatten();
+        let sides = pagers.iter().map(|pager| items::with_fields(self.call().with("side", pager.side.name()), query));
+        paths.map(|path| self.call().with("path", path)).chain(sides).chain(self.other_runs(query)).collect()
     }
 
     /// Runs lead away from the default run in both directions, so that following them visits each once.

@@ -12,7 +12,7 @@ use secrecy::ExposeSecret;
 
 use super::address::without_secrets;
 use super::settings::{Settings, certificates, extra_headers, required, sensitive};
-use super::{Address, Error, OnBytes, Query};
+use super::{Address, Download, Error, Query};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_RETRY_WAIT: Duration = Duration::from_secs(10);
@@ -51,12 +51,12 @@ impl Http {
     }
 
     /// A read, repeated with back-off while that may help.
-    pub(super) async fn get(&self, path: &[&str], query: &Query, on_bytes: OnBytes<'_>) -> Result<String, Error> {
+    pub(super) async fn get(&self, path: &[&str], query: &Query, watch: Download<'_>) -> Result<String, Error> {
         let waits =
             ExponentialBuilder::new().with_min_delay(Duration::from_millis(150)).with_max_times(3).with_jitter();
-        let answer = (|| self.get_once(path, query, on_bytes))
+        let answer = (|| self.get_once(path, query, watch))
             .retry(waits)
-            .when(Error::is_worth_retrying)
+            .when(|error| error.is_worth_retrying() && path != ["openapi.yml"])
             .adjust(|error, wait| match error {
                 Error::Status { retry_after: Some(asked), .. } => {
                     wait.filter(|_| *asked <= LONGEST_RETRY_WAIT).map(|wait| wait.max(*asked))
@@ -67,7 +67,7 @@ impl Http {
             .await;
         // A wrong base path answers 404 too, and must not pass for a deleted execution.
         if answer == Err(Error::NotFound) && path != ["openapi.yml"] {
-            let probe = self.get_once(&["executions"], &vec![("limit", "1".into())], &|_, _| {}).await;
+            let probe = self.get_once(&["executions"], &vec![("limit", "1".into())], Download::default()).await;
             if probe == Err(Error::NotFound) {
                 return Err(Error::NoApi(format!("{}/api/v1", self.address)));
             }
@@ -75,7 +75,7 @@ impl Http {
         answer
     }
 
-    async fn get_once(&self, path: &[&str], query: &Query, on_bytes: OnBytes<'_>) -> Result<String, Error> {
+    async fn get_once(&self, path: &[&str], query: &Query, watch: Download<'_>) -> Result<String, Error> {
         let mut url = self.api_url(path, query);
         let mut response = self.start(self.api_request(Method::GET, url.clone())?).await?;
         for _ in 0..REDIRECTS {
@@ -83,7 +83,7 @@ impl Http {
             url = next;
             response = self.start(self.api_request(Method::GET, url.clone())?).await?;
         }
-        self.finish(&Method::GET, path, response, on_bytes).await
+        self.finish(&Method::GET, path, response, watch).await
     }
 
     /// A write. It is sent once, and never follows a redirect.
@@ -98,7 +98,7 @@ impl Http {
         if let Some(body) = body {
             request = request.header(CONTENT_TYPE, "application/json").body(body);
         }
-        self.finish(&method, path, self.start(request).await?, &|_, _| {}).await
+        self.finish(&method, path, self.start(request).await?, Download::default()).await
     }
 
     fn api_url(&self, path: &[&str], query: &Query) -> url::Url {
@@ -156,23 +156,24 @@ impl Http {
         method: &Method,
         path: &[&str],
         mut response: Response,
-        on_bytes: OnBytes<'_>,
+        watch: Download<'_>,
     ) -> Result<String, Error> {
         if !response.status().is_success() {
             return Err(self.refusal(method, path, response).await);
         }
-        let too_large = Error::TooLarge { megabytes: self.max_bytes >> 20 };
+        let max_bytes = self.max_bytes.min(watch.max_bytes);
+        let too_large = Error::TooLarge { megabytes: max_bytes >> 20 };
         let total = response.content_length();
-        if total.is_some_and(|total| total > self.max_bytes) {
+        if total.is_some_and(|total| total > max_bytes) {
             return Err(too_large);
         }
         let mut body = Vec::with_capacity(total.and_then(|total| total.try_into().ok()).unwrap_or(0));
         while let Some(chunk) = response.chunk().await.map_err(|error| self.failure(&error))? {
-            if (body.len() + chunk.len()) as u64 > self.max_bytes {
+            if (body.len() + chunk.len()) as u64 > max_bytes {
                 return Err(too_large);
             }
             body.extend_from_slice(&chunk);
-            on_bytes(body.len() as u64, total);
+            (watch.on_bytes)(body.len() as u64, total);
         }
         body.shrink_to_fit();
         let body = String::from_utf8(body).map_err(Error::unreadable)?;

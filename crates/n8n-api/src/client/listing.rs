@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use jiff::Timestamp;
 
-use super::{Client, Error, Features, Query};
+use super::{Client, Error, ListFeatures, Query};
 use crate::{ExecutionMeta, id_order};
 
 /// Which executions to list.
@@ -39,7 +39,7 @@ const SEPARATOR: &str = "~";
 pub struct Listing {
     client: Client,
     filter: ExecutionFilter,
-    features: Features,
+    features: ListFeatures,
     lists: Vec<List>,
     /// The id of the last execution passed.
     after: Option<String>,
@@ -67,15 +67,15 @@ impl Listing {
     pub(super) fn new(
         client: Client,
         filter: ExecutionFilter,
-        features: Features,
+        features: ListFeatures,
         cursor: Option<&str>,
     ) -> Result<Self, Error> {
         let mut statuses: Vec<Option<&str>> = filter
             .statuses
             .iter()
             .map(|status| match status.as_str() {
-                "crashed" if !features.full_listing => Some("error"),
-                "new" | "unknown" if !features.full_listing => None,
+                "crashed" if !features.every_status => Some("error"),
+                "new" | "unknown" if !features.every_status => None,
                 status => Some(status),
             })
             .collect();
@@ -138,7 +138,7 @@ impl Listing {
 
     /// Whether this n8n leaves waiting executions out of its lists.
     pub fn omits_waiting(&self) -> bool {
-        !self.features.full_listing
+        !self.features.every_status
     }
 
     /// The running executions that were not passed yet, as far as they have been read.
@@ -170,8 +170,7 @@ impl Listing {
         if list.is_started {
             list.page = list.next_page.take();
         }
-        let date =
-            |time: Option<Timestamp>| time.filter(|_| self.features.full_listing).map(|time| format!("{time:.3}"));
+        let date = |time: Option<Timestamp>| time.filter(|_| self.features.dates).map(|time| format!("{time:.3}"));
         let query: Query = [
             ("limit", Some(PAGE_ROWS.to_string())),
             ("workflowId", self.filter.workflow_id.clone()),

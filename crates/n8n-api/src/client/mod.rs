@@ -2,19 +2,21 @@
 
 mod address;
 mod error;
+mod features;
 mod http;
 mod listing;
 mod recording;
 mod settings;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use json_view::Raw;
 pub use reqwest::Method;
 
 pub use self::address::{Address, Target};
 pub use self::error::Error;
+pub use self::features::ListFeatures;
+use self::features::Remembered;
 pub use self::listing::{ExecutionFilter, Listing};
 pub use self::recording::Recording;
 pub use self::settings::Settings;
@@ -23,8 +25,20 @@ use crate::{Execution, ExecutionMeta, Workflow};
 /// A query string's names and values.
 pub type Query = Vec<(&'static str, String)>;
 
-/// Told how many bytes of a download have arrived, and how many to expect if that is known.
-pub type OnBytes<'a> = &'a (dyn Fn(u64, Option<u64>) + Send + Sync);
+/// How a download is watched.
+#[derive(Clone, Copy)]
+pub struct Download<'a> {
+    /// Told how many bytes have arrived, and how many to expect if that is known.
+    pub on_bytes: &'a (dyn Fn(u64, Option<u64>) + Send + Sync),
+    /// A limit for this download, if it is below the client's own.
+    pub max_bytes: u64,
+}
+
+impl Default for Download<'_> {
+    fn default() -> Self {
+        Self { on_bytes: &|_, _| {}, max_bytes: u64::MAX }
+    }
+}
 
 /// One n8n instance. Clones share connections.
 #[derive(Clone)]
@@ -32,27 +46,14 @@ pub struct Client(Arc<Inner>);
 
 struct Inner {
     backend: Result<Backend, Error>,
-    features: tokio::sync::Mutex<Option<(Instant, Features)>>,
+    list_features: Remembered<ListFeatures>,
+    drafts: Remembered<bool>,
 }
 
 enum Backend {
     Http(Box<http::Http>),
     Recorded(Recording),
 }
-
-/// What an instance's own API description says that it can do. One that serves no description can do none of it.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Features {
-    /// Lists executions by date and by every status, waiting ones included.
-    pub full_listing: bool,
-    /// Saves an edit of a published workflow without publishing it.
-    pub drafts: bool,
-    /// Archives workflows.
-    pub archive: bool,
-}
-
-/// An upgrade of n8n is noticed after this long.
-const FEATURES_LIFETIME: Duration = Duration::from_secs(300);
 
 impl Client {
     /// A client for the instance in `settings`. If they are wrong or missing, every request fails and says how.
@@ -71,7 +72,7 @@ impl Client {
     }
 
     fn on(backend: Result<Backend, Error>) -> Self {
-        Self(Arc::new(Inner { backend, features: tokio::sync::Mutex::default() }))
+        Self(Arc::new(Inner { backend, list_features: Remembered::default(), drafts: Remembered::default() }))
     }
 
     fn backend(&self) -> Result<&Backend, Error> {
@@ -88,12 +89,12 @@ impl Client {
 
     /// The body of `GET /api/v1/PATH`, where `path` is the segments.
     pub async fn get(&self, path: &[&str], query: &Query) -> Result<String, Error> {
-        self.download(path, query, &|_, _| {}).await
+        self.download(path, query, Download::default()).await
     }
 
-    async fn download(&self, path: &[&str], query: &Query, on_bytes: OnBytes<'_>) -> Result<String, Error> {
+    async fn download(&self, path: &[&str], query: &Query, watch: Download<'_>) -> Result<String, Error> {
         match self.backend()? {
-            Backend::Http(http) => http.get(path, query, on_bytes).await,
+            Backend::Http(http) => http.get(path, query, watch).await,
             Backend::Recorded(recording) => recording.answer(path, query).map(Into::into).ok_or(Error::NotFound),
         }
     }
@@ -114,26 +115,6 @@ impl Client {
         }
     }
 
-    /// What the instance can do.
-    pub async fn features(&self) -> Result<Features, Error> {
-        let mut known = self.0.features.lock().await;
-        if let Some((_, features)) = known.filter(|(since, _)| since.elapsed() < FEATURES_LIFETIME) {
-            return Ok(features);
-        }
-        let description = match self.get(&["openapi.yml"], &Query::new()).await {
-            Err(error) if error.is_transient() || matches!(error, Error::Settings(_)) => return Err(error),
-            other => other.unwrap_or_default(),
-        };
-        let names = |text| description.contains(text);
-        let features = Features {
-            full_listing: names("name: startedAfter"),
-            drafts: names("publishIfActive"),
-            archive: names("/unarchive"),
-        };
-        *known = Some((Instant::now(), features));
-        Ok(features)
-    }
-
     /// An execution without its data, which is quick at any size.
     pub async fn execution_meta(&self, id: &str) -> Result<ExecutionMeta, Error> {
         let body = self.get(&["executions", id], &Query::new()).await?;
@@ -141,32 +122,32 @@ impl Client {
     }
 
     /// An execution with its data. One that n8n withholds as too large is asked for again if it is under our own limit.
-    pub async fn execution(&self, id: &str, on_bytes: OnBytes<'_>) -> Result<Execution, Error> {
+    pub async fn execution(&self, id: &str, watch: Download<'_>) -> Result<Execution, Error> {
         let mut query = vec![("includeData", "true".to_owned())];
-        let first = self.indexed(id, &query, on_bytes).await?;
+        let first = self.indexed(id, &query, watch).await?;
         let limit = match self.backend()? {
-            Backend::Http(http) => http.max_bytes,
+            Backend::Http(http) => http.max_bytes.min(watch.max_bytes),
             Backend::Recorded(_) => 0,
         };
         if !first.is_withheld || first.meta.stored_bytes.unwrap_or(0) >= limit {
             return Ok(first);
         }
         query.push(("ignoreDataSizeLimit", "true".into()));
-        match self.indexed(id, &query, on_bytes).await {
+        match self.indexed(id, &query, watch).await {
             Err(Error::TooLarge { .. }) => Ok(first),
             whole => whole,
         }
     }
 
-    async fn indexed(&self, id: &str, query: &Query, on_bytes: OnBytes<'_>) -> Result<Execution, Error> {
-        let body = self.download(&["executions", id], query, on_bytes).await?;
+    async fn indexed(&self, id: &str, query: &Query, watch: Download<'_>) -> Result<Execution, Error> {
+        let body = self.download(&["executions", id], query, watch).await?;
         let read = tokio::task::spawn_blocking(|| Execution::read(body)).await;
         read.map_err(Error::unreadable)?.map_err(Error::unreadable)
     }
 
     /// The executions that pass `filter`, newest first, after those that `cursor` has seen.
     pub async fn executions(&self, filter: ExecutionFilter, cursor: Option<&str>) -> Result<Listing, Error> {
-        Listing::new(self.clone(), filter, self.features().await?, cursor)
+        Listing::new(self.clone(), filter, self.list_features().await?, cursor)
     }
 
     /// A stored workflow.

@@ -58,7 +58,6 @@ impl Recording {
             Cow::Owned(format!(r#"{{"data":[{}],"nextCursor":{next}}}"#, rows.join(",")))
         };
         match path {
-            ["openapi.yml"] => Some("parameters:\n  - name: startedAfter\n".into()),
             ["executions"] => {
                 let passes = |meta: &ExecutionMeta| {
                     asked("workflowId").is_none_or(|id| id == meta.workflow_id)

@@ -1,0 +1,182 @@
+use std::time::Duration;
+
+use mcp_tools::Options;
+use n8n_api::client::{Client, Method, Settings};
+use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use wiremock::matchers::{any, header, path, query_param};
+use wiremock::{Mock, MockServer, ResponseTemplate};
+
+use crate::support::*;
+
+fn found() -> ResponseTemplate {
+    ResponseTemplate::new(200).set_body_json(execution(1, "success", &[("In", "noOp", json!({}), gave(json!([{}])))]))
+}
+
+async fn answering(answer: ResponseTemplate) -> MockServer {
+    let server = MockServer::start().await;
+    Mock::given(any()).respond_with(answer).mount(&server).await;
+    server
+}
+
+async fn refusal(settings: Settings) -> String {
+    let message = Agent::on(Client::new(settings), Options::default()).refusal("get_execution", json!({"id": 1})).await;
+    assert!(!message.contains(KEY), "{message}");
+    message
+}
+
+#[tokio::test]
+async fn any_url_of_the_instance_will_do() {
+    let server = MockServer::start().await;
+    Mock::given(path("/tools/n8n/api/v1/executions/1"))
+        .and(header("x-n8n-api-key", KEY))
+        .and(header("cf-access", "a: b"))
+        .respond_with(found())
+        .mount(&server)
+        .await;
+    for (end, headers) in
+        [("", r#"{"CF-Access": "a: b"}"#), ("/", "X-Other: 1\r\nCF-Access: a: b\r\n")].into_iter().chain(
+            ["/api/v1", "/api/v1/", "/home/workflows", "/workflow/abc/executions/5?x=1#y", "/settings/api"]
+                .map(|end| (end, "CF-Access:a: b")),
+        )
+    {
+        let url = format!(" {}/tools/n8n{end} ", server.address());
+        Agent::on(Client::new(Settings { headers: Some(headers.into()), ..settings(&url) }), Options::default())
+            .reply("get_execution", json!({"id": 1}))
+            .await;
+    }
+}
+
+#[tokio::test]
+async fn localhost_is_found_on_either_ip_family() {
+    for listener in
+        ["127.0.0.1:0", "[::1]:0"].into_iter().filter_map(|address| std::net::TcpListener::bind(address).ok())
+    {
+        let server = MockServer::builder().listener(listener).start().await;
+        Mock::given(any()).respond_with(found()).mount(&server).await;
+        Agent::at(&format!("http://localhost:{}", server.address().port()))
+            .reply("get_execution", json!({"id": 1}))
+            .await;
+    }
+}
+
+#[tokio::test]
+async fn each_fault_gets_a_message_that_names_its_cause() {
+    let json = |status, message: &str| ResponseTemplate::new(status).set_body_json(json!({"message": message}));
+    for (answer, cause) in [
+        (json(401, "unauthorized"), "refused the API key"),
+        (json(403, "Forbidden"), "lacks the scope execution:read"),
+        (json(404, "not found"), "no n8n API answers at"),
+        (json(400, &format!("bad header {KEY}")), "n8n answered 400: bad header [redacted]"),
+        (
+            ResponseTemplate::new(200).set_body_string("<!doctype html><title>Sign in</title>"),
+            "the web page \"Sign in\" instead of n8n's API: if a proxy's login",
+        ),
+        (ResponseTemplate::new(401).set_body_string("Unauthorized"), "N8N_HEADERS"),
+        (ResponseTemplate::new(200).set_body_string(r#"{"id":"1","data":{"resu"#), "ends too early"),
+        (found().set_delay(Duration::from_secs(3)), "sent nothing for 1 s"),
+        (ResponseTemplate::new(200).set_body_string(" ".repeat(2 << 20)), "larger than the limit of 1 MB"),
+    ] {
+        let server = answering(answer).await;
+        assert_has(
+            refusal(Settings { timeout: Duration::from_secs(1), max_megabytes: 1, ..settings(&server.uri()) }).await,
+            cause,
+        );
+    }
+    let closed = format!("http://{}", std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
+    assert_has(refusal(settings(&closed)).await, "cannot reach n8n at http://127.0.0.1");
+    assert_has(refusal(Settings::default()).await, "N8N_URL is not set");
+    assert_has(refusal(settings("${MY_N8N}")).await, "MY_N8N was not set");
+    assert_has(
+        refusal(Settings { api_key: Some("${MY_KEY}".into()), ..settings(&closed) }).await,
+        "MY_KEY was not set",
+    );
+    assert_has(
+        refusal(Settings { headers: Some("nonsense".into()), ..settings(&closed) }).await,
+        "N8N_HEADERS cannot be read",
+    );
+}
+
+#[tokio::test]
+async fn reads_are_retried_and_writes_are_not() {
+    let server = MockServer::start().await;
+    for status in [429, 502] {
+        Mock::given(any())
+            .respond_with(ResponseTemplate::new(status).insert_header("retry-after", "0"))
+            .up_to_n_times(1)
+            .mount(&server)
+            .await;
+    }
+    Mock::given(any()).respond_with(found()).mount(&server).await;
+    Agent::at(&server.uri()).reply("get_execution", json!({"id": 1})).await;
+
+    let server = answering(ResponseTemplate::new(503)).await;
+    Client::new(settings(&server.uri()))
+        .send(Method::POST, &["executions", "1", "retry"], &Vec::new(), None)
+        .await
+        .unwrap_err();
+    assert_eq!(server.received_requests().await.unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn a_read_that_is_cut_off_is_retried() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let body = execution(1, "success", &[]).to_string();
+    tokio::spawn(async move {
+        for sent in [0, body.len() / 2, body.len()] {
+            let (mut stream, _) = listener.accept().await.unwrap();
+            assert!(stream.read(&mut [0; 4096]).await.unwrap() > 0);
+            if sent > 0 {
+                stream
+                    .write_all(
+                        format!(
+                            "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n{}",
+                            body.len(),
+                            body.get(..sent).unwrap()
+                        )
+                        .as_bytes(),
+                    )
+                    .await
+                    .unwrap();
+            }
+        }
+    });
+    assert_eq!(Agent::at(&url).data("get_execution", json!({"id": 1})).await["status"], "success");
+}
+
+#[tokio::test]
+async fn the_key_follows_a_redirect_only_within_its_origin() {
+    let elsewhere = answering(found()).await;
+    let server =
+        answering(ResponseTemplate::new(302).insert_header("location", format!("{}/login?state=abc", elsewhere.uri())))
+            .await;
+    assert_has(
+        refusal(settings(&server.uri())).await,
+        &format!("redirects to {}/login, where the API key is not sent", elsewhere.uri()),
+    );
+    assert!(elsewhere.received_requests().await.unwrap().is_empty());
+
+    let server = MockServer::start().await;
+    Mock::given(path("/moved")).and(header("x-n8n-api-key", KEY)).respond_with(found()).mount(&server).await;
+    Mock::given(any())
+        .respond_with(ResponseTemplate::new(307).insert_header("location", "/moved"))
+        .mount(&server)
+        .await;
+    Agent::at(&server.uri()).reply("get_execution", json!({"id": 1})).await;
+}
+
+#[tokio::test]
+async fn a_withheld_execution_is_fetched_only_under_our_own_limit() {
+    for (stored, nodes) in [(1_000_000, 1), (900_000_000, 0)] {
+        let server = MockServer::start().await;
+        let mut withheld = execution(1, "success", &[]);
+        (withheld["dataTooLargeToDisplay"], withheld["jsonSizeBytes"]) = (true.into(), stored.into());
+        Mock::given(query_param("ignoreDataSizeLimit", "true")).respond_with(found()).mount(&server).await;
+        Mock::given(any()).respond_with(ResponseTemplate::new(200).set_body_json(withheld)).mount(&server).await;
+        assert_eq!(
+            Agent::at(&server.uri()).data("get_execution", json!({"id": 1})).await["statistics"]["executedNodes"],
+            nodes
+        );
+    }
+}

@@ -1,0 +1,173 @@
+use json_view::count_tokens;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+#[tokio::test]
+async fn one_call_says_what_happened_to_an_order() {
+    for version in VERSIONS {
+        let agent = Agent::recorded(version);
+        let reply = agent.reply("search_executions", json!({"text": "ORD-10049"})).await;
+        println!("n8n {version}: search_executions {} tokens", count_tokens(&reply.to_string()));
+        let fate = |case| {
+            reply["data"]["matches"].as_array().unwrap().iter().find(|row| row["id"] == agent.id(case)).unwrap()["fate"]
+                .clone()
+        };
+        assert_eq!(fate("http-fails-on-item"), "failed at Create shipment: 422 postal code missing for ORD-10049");
+        assert_has(fate("loop-fails-late"), "never handed out by the loop");
+        assert!(count_tokens(&reply.to_string()) <= 2500 && reply["data"]["nextCursor"].is_null());
+    }
+}
+
+#[tokio::test]
+async fn a_fate_follows_items_that_no_longer_hold_the_text() {
+    for version in VERSIONS {
+        let agent = Agent::recorded(version);
+        let fate = async |case, text| {
+            agent.data("search_executions", json!({"id": agent.id(case), "text": text})).await["matches"][0]["fate"]
+                .take()
+        };
+        assert_eq!(fate("swallowed-errors", "customer5@").await, "reached the end at Print");
+        assert_has(
+            fate("swallowed-errors", "customer11@").await,
+            "failed at Label, which went on: no shipment id; reached the end at Ignore",
+        );
+        assert_eq!(fate("http-fails-on-item", "ORD-10004").await, "dropped at Paid only");
+        assert_has(fate("japanese", "太郎63").await, "failed at 金額");
+    }
+}
+
+#[tokio::test]
+async fn splitting_one_item_into_many_follows_only_the_one_that_holds_the_text() {
+    let split = json!([{"data": {"main": [[{"json": {"id": "A-1"}, "pairedItem": 0}, {"json": {"id": "A-2"}, "pairedItem": 0}]]}}]);
+    let nodes = [
+        ("In", "noOp", json!({}), gave(json!([{"ids": ["A-1", "A-2"]}]))),
+        ("Split", "splitOut", json!({}), split),
+        ("First", "limit", json!({}), gave(json!([{}]))),
+    ];
+    let agent = Agent::with([execution(1, "success", &nodes)]);
+    assert_eq!(
+        agent.reply("search_executions", json!({"id": 1, "text": "A-2"})).await["message"],
+        "Entered at In; dropped at First"
+    );
+    assert_eq!(
+        agent.reply("search_executions", json!({"id": 1, "text": "A-1"})).await["message"],
+        "Entered at In; reached the end at First"
+    );
+}
+
+#[tokio::test]
+async fn failures_fold_into_their_causes() {
+    for version in VERSIONS {
+        let agent = Agent::recorded(version);
+        let pages = agent.crawl("summarize_failures", json!({})).await;
+        println!(
+            "n8n {version}: summarize_failures {:?} tokens",
+            pages.iter().map(|(_, text)| count_tokens(text)).collect::<Vec<_>>()
+        );
+        let groups: Vec<Value> = pages
+            .iter()
+            .flat_map(|(_, text)| {
+                serde_json::from_str::<Value>(text).unwrap()["data"]["groups"].as_array().unwrap().clone()
+            })
+            .collect();
+        let of = |name: &str| groups.iter().filter(|group| group["workflowName"] == name).collect::<Vec<_>>();
+        assert_eq!(
+            (of("Ship orders").len(), &of("Ship orders")[0]["count"], &of("Ship orders")[0]["retries"]),
+            (1, &json!(1), &json!(1))
+        );
+        assert!(of("Fulfilment").is_empty() && of("Fulfil order").is_empty());
+        assert_eq!(of("Book carrier")[0]["callers"], json!(["Fulfil order", "Fulfilment"]));
+    }
+}
+
+#[tokio::test]
+async fn ids_numbers_and_times_do_not_split_a_group() {
+    let fail =
+        |id, message: &str| execution(id, "error", &[("Work", "code", json!({}), failed(json!({"message": message})))]);
+    let agent = Agent::with([
+        fail(1, "order A-17 expired at 2027-01-01T10:00:00Z"),
+        fail(2, "order B-4711 expired at 2027-01-02T11:30:00Z"),
+        execution(3, "success", &[]),
+        fail(4, "404 - \"no such order\""),
+        fail(5, "410 - \"no such order\""),
+    ]);
+    let groups = agent.data("summarize_failures", json!({})).await["groups"].take();
+    let brief: Vec<_> = groups
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|group| json!([group["cause"], group["count"], group["exampleId"], group["succeededSince"]]))
+        .collect();
+    assert_eq!(
+        json!(brief),
+        json!([
+            ["order # expired at #", 2, "2", true],
+            ["410 no such order", 1, "5", false],
+            ["404 no such order", 1, "4", false]
+        ])
+    );
+    insta::assert_snapshot!(agent.text("summarize_failures", json!({})).await);
+}
+
+#[tokio::test]
+async fn a_comparison_finds_its_baseline_and_the_renamed_field() {
+    for version in VERSIONS {
+        let agent = Agent::recorded(version);
+        let reply = agent.reply("compare_executions", json!({"id": agent.id("drift-after")})).await;
+        assert_eq!(reply["data"]["baselineId"], agent.id("drift-before"));
+        assert_has(&reply["message"], "at Fetch orders: field status became state");
+    }
+}
+
+#[tokio::test]
+async fn a_comparison_shows_edits_and_types_but_not_how_a_secret_changed() {
+    let run = |id, status, url: &str, token: &str, total: Value, last: Value| {
+        execution(
+            id,
+            status,
+            &[
+                ("In", "set", json!({"parameters": {"url": url, "token": token}}), gave(json!([{"total": total}]))),
+                ("Work", "code", json!({}), last),
+            ],
+        )
+    };
+    let broken = |id| run(id, "error", "/v2", "second-s3cret", json!("5"), failed(json!({"message": "not a number"})));
+    let agent =
+        Agent::with([run(1, "success", "/v1", "first-s3cret", json!(5), gave(json!([{}]))), broken(2), broken(3)]);
+    insta::assert_snapshot!(agent.text("compare_executions", json!({"id": 3})).await);
+}
+
+#[tokio::test]
+async fn a_trace_goes_back_through_sorts_merges_and_loops() {
+    for version in VERSIONS {
+        let agent = Agent::recorded(version);
+        let steps = async |case, name, index| -> Vec<String> {
+            let trace =
+                agent.data("trace_item", json!({"id": agent.id(case), "nodeName": name, "itemIndex": index})).await;
+            trace["steps"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|step| format!("{} {}", step["nodeName"].as_str().unwrap(), step["itemIndex"]))
+                .collect()
+        };
+        assert_eq!(
+            steps("twelve-nodes", "Top ten", 0).await[1..6],
+            ["Sort by total 0", "Merge 44", "Mark on hold 11", "Is paid 11", "Add tax 44"]
+        );
+        assert_eq!(
+            steps("loop-fails-late", "Build invoice", 2).await,
+            ["Drop one customer 2", "Loop 2", "Fetch orders 37", "Webhook 0"]
+        );
+    }
+    let agent = Agent::recorded(VERSIONS[0]);
+    insta::assert_snapshot!(
+        agent
+            .text("trace_item", json!({"id": agent.id("loop-fails-late"), "nodeName": "Build invoice", "itemIndex": 2}))
+            .await
+    );
+    insta::assert_snapshot!(
+        agent.text("search_executions", json!({"id": agent.id("loop-fails-late"), "text": "ORD-10037"})).await
+    );
+}

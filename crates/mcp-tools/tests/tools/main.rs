@@ -1,0 +1,13 @@
+//! The tools as an agent sees them, on recorded and generated executions.
+#![cfg(test)]
+
+mod arguments;
+mod client;
+mod diagnosis;
+mod freshness;
+mod generated;
+mod investigation;
+mod listing;
+mod nodes;
+mod secrets;
+mod support;

@@ -1,0 +1,62 @@
+//! `cargo xtask bench`: times the release binary through MCP, and prints Markdown tables of medians.
+
+mod executions;
+mod generate;
+mod replay;
+
+use std::time::Instant;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+/// A part of the benchmark.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Part {
+    /// The tools that read executions, on a replay
+    Executions,
+}
+
+pub async fn run(parts: &[Part]) -> Result<()> {
+    let binary = crate::mcp::build(true)?;
+    for part in if parts.is_empty() { Part::value_variants() } else { parts } {
+        match part {
+            Part::Executions => executions::run(&binary).await?,
+        }
+    }
+    Ok(())
+}
+
+/// How long `work` takes, in milliseconds, and what it gives.
+async fn timed<T>(work: impl Future<Output = Result<T>>) -> Result<(f64, T)> {
+    let start = Instant::now();
+    let result = work.await?;
+    Ok((start.elapsed().as_secs_f64() * 1000.0, result))
+}
+
+/// The median of `times` measurements.
+async fn median(times: usize, mut measure: impl AsyncFnMut() -> Result<f64>) -> Result<f64> {
+    let mut values = Vec::new();
+    for _ in 0..times {
+        values.push(measure().await?);
+    }
+    values.sort_by(f64::total_cmp);
+    Ok(values[values.len() / 2])
+}
+
+/// Three significant digits or so.
+fn rounded(value: f64) -> String {
+    if value < 10.0 { format!("{value:.1}") } else { format!("{value:.0}") }
+}
+
+fn heading(title: &str, columns: &[&str]) {
+    println!("\n{title}\n\n| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
+}
+
+/// A line of Linux's `/proc/PID/status`, such as `VmHWM` for the peak, in megabytes.
+fn memory(pid: Option<u32>, line: &str) -> f64 {
+    let status = pid.and_then(|pid| std::fs::read_to_string(format!("/proc/{pid}/status")).ok()).unwrap_or_default();
+    let kilobytes = status
+        .lines()
+        .find_map(|entry| entry.strip_prefix(line)?.trim_matches([':', ' ', '\t', 'k', 'B']).parse::<f64>().ok());
+    kilobytes.unwrap_or(f64::NAN) / 1024.0
+}

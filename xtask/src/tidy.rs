@@ -1,0 +1,64 @@
+//! `cargo xtask tidy`: the rules of the architecture that a compiler does not check.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+/// Each crate, and what must not be anywhere below it.
+const BOUNDARIES: [(&str, &[&str]); 3] = [
+    ("json-view", &["n8n-api", "tokio", "reqwest", "rmcp"]),
+    ("exec-format", &["tokio", "reqwest", "rmcp"]),
+    ("mcp-transport", &["n8n-api", "mcp-tools"]),
+];
+
+pub fn run() -> Result<()> {
+    let mut faults = Vec::new();
+    for (package, forbidden) in BOUNDARIES {
+        let tree = Command::new("cargo")
+            .args(["tree", "--edges", "normal", "--prefix", "none", "--package", package])
+            .current_dir(crate::root())
+            .output()?;
+        ensure!(tree.status.success(), "{}", String::from_utf8_lossy(&tree.stderr));
+        let tree = String::from_utf8(tree.stdout)?;
+        let found = forbidden.iter().filter(|name| tree.lines().any(|line| line.split(' ').next() == Some(name)));
+        faults.extend(found.map(|name| format!("{package} depends on {name}")));
+    }
+    let (mut sources, mut all_code) = (Vec::new(), String::new());
+    ["crates", "xtask"].iter().try_for_each(|directory| files(&crate::root().join(directory), "rs", &mut sources))?;
+    for file in sources {
+        let code = std::fs::read_to_string(&file)?;
+        if !code.starts_with("//!") && file.components().any(|part| part.as_os_str() == "src") {
+            faults.push(format!("{} does not open with a comment on its job", file.display()));
+        }
+        all_code += &code;
+    }
+    let mut specs = Vec::new();
+    files(&crate::root().join("specs"), "md", &mut specs)?;
+    for spec in specs {
+        // A spec's last column names its tests.
+        let text = std::fs::read_to_string(&spec)?;
+        let last_cells = text.lines().filter_map(|line| line.strip_suffix(" |")?.rsplit(" | ").next());
+        let names = last_cells
+            .flat_map(|cell| cell.split('`').skip(1).step_by(2))
+            .filter(|name| name.contains('_') && !name.contains([' ', '.']));
+        faults.extend(
+            names
+                .filter(|name| !all_code.contains(&format!("fn {name}(")))
+                .map(|name| format!("{} names the test {name}, which does not exist", spec.display())),
+        );
+    }
+    ensure!(faults.is_empty(), "{}", faults.join("\n"));
+    Ok(())
+}
+
+fn files(directory: &Path, extension: &str, found: &mut Vec<PathBuf>) -> Result<()> {
+    for entry in std::fs::read_dir(directory)? {
+        let path = entry?.path();
+        match path.is_dir() {
+            true => files(&path, extension, found)?,
+            false => found.extend(path.extension().is_some_and(|other| other == extension).then(|| path.clone())),
+        }
+    }
+    Ok(())
+}
