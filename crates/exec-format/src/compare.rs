@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 use json_view::{Budget, Call, Excerpt, Kind, Limits, Reply, Shown, View, diff};
+use n8n_api::edits::{Edit, Version, edits};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -72,7 +73,8 @@ pub fn compare(
     if let Some((id, why)) = [now, then].into_iter().find_map(|side| Some((&side.meta().id, missing_data(side)?))) {
         return Err(QueryError(format!("execution {id} has no data to compare: {why}")));
     }
-    let (edits, trigger) = (workflow_changes(then, now), trigger_changes(then, now));
+    let (edits, trigger) =
+        (workflow_edits(then, now).into_iter().map(labelled).collect::<Vec<_>>(), trigger_changes(then, now));
     let mut said = Reported::new();
     let names: IndexSet<&str> = now.executed().chain(then.executed()).map(|node| node.name).collect();
     let nodes: Vec<NodeChange> = names.into_iter().filter_map(|name| node_change(name, then, now, &mut said)).collect();
@@ -119,42 +121,20 @@ pub fn compare(
     }))
 }
 
-fn workflow_changes<'a>(then: Reader<'a>, now: Reader<'a>) -> Vec<Excerpt<'a>> {
-    let entry = |node: Option<&'a str>, key: &'a str, value: Excerpt<'a>| {
-        Excerpt::fields([
-            ("in", Some(Excerpt::text("workflow"))),
-            ("nodeName", node.map(Excerpt::text)),
-            (key, Some(value)),
-        ])
+pub(crate) fn workflow_edits<'a>(then: Reader<'a>, now: Reader<'a>) -> Vec<Edit<'a>> {
+    let version = |side: Reader<'a>| Version {
+        graph: side.graph(),
+        document: side.stored.document(),
+        settings: Some(side.stored.settings),
+        redactor: side.redactor,
     };
-    let by_path = |changes: Vec<json_view::Change<'a>>| {
-        (!changes.is_empty())
-            .then(|| Excerpt::object(changes.iter().map(|change| (change.path.clone(), change.excerpt()))))
-    };
-    let mut changes = Vec::new();
-    for node in now.graph().nodes().iter().filter(|node| !node.is_note()) {
-        let Some(before) = then.graph().node(&node.name) else {
-            changes.push(entry(Some(&node.name), "added", Excerpt::text(node.short_type())));
-            continue;
-        };
-        let mut edits = diff(then.view(before.span), now.view(node.span));
-        edits.retain(|edit| {
-            !["/position", "/id", "/notes", "/webhookId"].iter().any(|cosmetic| edit.path.starts_with(cosmetic))
-        });
-        changes.extend(by_path(edits).map(|edits| entry(Some(&node.name), "changed", edits)));
-    }
-    let removed = then.graph().nodes().iter().filter(|node| !node.is_note() && now.graph().node(&node.name).is_none());
-    changes.extend(removed.map(|node| entry(Some(&node.name), "removed", Excerpt::text(node.short_type()))));
-    for (key, has, lacks) in [("connected", now, then), ("disconnected", then, now)] {
-        let links =
-            has.graph().links().iter().filter(|link| lacks.graph().links_from(&link.from).all(|other| other != *link));
-        changes.extend(links.map(|link| entry(None, key, Excerpt::text(link.to_string()))));
-    }
-    changes.extend(
-        by_path(diff(then.view(then.stored.settings), now.view(now.stored.settings)))
-            .map(|edits| entry(None, "settings", edits)),
-    );
-    changes
+    let mut edits = edits(version(then), version(now));
+    edits.retain(|edit| !edit.is_cosmetic);
+    edits
+}
+
+fn labelled(edit: Edit<'_>) -> Excerpt<'_> {
+    Excerpt::object([("in".into(), Excerpt::text("workflow"))].into_iter().chain(edit.excerpt.entries()))
 }
 
 fn trigger_changes<'a>(then: Reader<'a>, now: Reader<'a>) -> Option<Excerpt<'a>> {

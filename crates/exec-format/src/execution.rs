@@ -80,6 +80,16 @@ impl Execution {
         crate::diagnosis::missing_data(self.reader())
     }
 
+    /// Whether `marker`, which the caller made up and sent to a trigger, arrived in this execution.
+    pub fn holds_marker(&self, marker: &str) -> bool {
+        self.stored.document().contains(marker)
+    }
+
+    /// The version of the workflow that ran, where n8n says.
+    pub fn version_id(&self) -> Option<&str> {
+        self.stored.version_id()
+    }
+
     /// The size of n8n's reply in bytes.
     pub fn size(&self) -> usize {
         self.stored.size()

@@ -21,6 +21,10 @@ impl<'a> Change<'a> {
         if self.is_secret() {
             return Excerpt::text("a secret changed");
         }
+        if let Some((before, after)) = self.before.and_then(View::text).zip(self.after.and_then(View::text)) {
+            let [from, to] = changed_parts(&before, &after).map(Excerpt::text);
+            return Excerpt::object([("from", from), ("to", to)]);
+        }
         Excerpt::fields([("from", self.before.map(Excerpt::from)), ("to", self.after.map(Excerpt::from))])
     }
 
@@ -30,6 +34,26 @@ impl<'a> Change<'a> {
             before.scalar().is_some() && before.scalar() == after.scalar() && before.kind() == after.kind()
         })
     }
+}
+
+/// Two texts without the long start and end that they share.
+fn changed_parts(before: &str, after: &str) -> [String; 2] {
+    const CONTEXT: usize = 30;
+    let start = before.bytes().zip(after.bytes()).take_while(|(old, new)| old == new).count();
+    let end = before
+        .bytes()
+        .skip(start)
+        .rev()
+        .zip(after.bytes().skip(start).rev())
+        .take_while(|(old, new)| old == new)
+        .count();
+    let worth_cutting = |shared: usize| if shared > CONTEXT * 3 { shared - CONTEXT } else { 0 };
+    [before, after].map(|text| {
+        let (from, to) =
+            (text.floor_char_boundary(worth_cutting(start)), text.ceil_char_boundary(text.len() - worth_cutting(end)));
+        let dots = |is_cut: bool| if is_cut { "…" } else { "" };
+        format!("{}{}{}", dots(from > 0), text.get(from..to).unwrap_or_default(), dots(to < text.len()))
+    })
 }
 
 /// Every place where `after` differs from `before`. Key order and white space are no difference. Objects are compared

@@ -22,6 +22,13 @@ impl Position {
         Self { path: path.to_owned(), ..Self::default() }
     }
 
+    /// A place as a caller wrote it: the pointer may lack its first slash, and `/` is the top.
+    pub fn new(path: &str, offset: Option<usize>, char_offset: Option<usize>) -> Self {
+        let path = path.trim().trim_end_matches('/');
+        let slash = if path.is_empty() || path.starts_with('/') { "" } else { "/" };
+        Self { path: format!("{slash}{path}"), offset: offset.unwrap_or(0), char_offset: char_offset.unwrap_or(0) }
+    }
+
     /// `call`, aimed at this place.
     pub fn call(&self, call: &Call) -> Call {
         let unless_zero = |n: usize| (n > 0).then_some(n);

@@ -89,9 +89,15 @@ impl<'a> Raw<'a> {
         }
     }
 
+    /// The scalar under `key` as text; empty if there is none.
+    pub fn field_text(self, key: &str) -> String {
+        self.get(key).scalar().unwrap_or_default().into_owned()
+    }
+
     /// A number, if it is one of type `T`.
     pub fn number<T: std::str::FromStr>(self) -> Option<T> {
-        self.0.parse().ok()
+        // Some tools write every whole number with a point.
+        self.0.strip_suffix(".0").unwrap_or(self.0).parse().ok()
     }
 
     /// Whether this is `true`.

@@ -64,6 +64,21 @@ impl<'a> View<'a> {
         self.raw.number().filter(|_| !self.is_hidden_number())
     }
 
+    /// A string as stored, cut into pieces, each with whether it is hidden. This is for putting secrets back into text
+    /// that was edited in its redacted form: the hidden pieces must never be shown.
+    pub fn stored_pieces(self) -> Vec<(String, bool)> {
+        let text = self.raw.text().unwrap_or_default();
+        let (mut pieces, mut from) = (Vec::new(), 0);
+        let piece =
+            |range: std::ops::Range<usize>, is_hidden| (text.get(range).unwrap_or_default().to_owned(), is_hidden);
+        for span in self.redactor.spans(&text, self.secrecy) {
+            pieces.extend([piece(from..span.start, false), piece(span.clone(), true)]);
+            from = span.end;
+        }
+        pieces.push(piece(from..text.len(), false));
+        pieces
+    }
+
     /// An object's keys and values in their order.
     pub fn entries(self) -> impl Iterator<Item = (Cow<'a, str>, View<'a>)> {
         let mut siblings = Siblings::of(self);

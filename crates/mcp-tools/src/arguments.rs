@@ -8,13 +8,17 @@ use crate::schema::Object;
 /// Keys that n8n's own MCP client adds to every call.
 const CLIENT_KEYS: [&str; 4] = ["toolCallId", "sessionId", "action", "chatInput"];
 
+/// Text that means exactly what it says, even when it is empty.
+const LITERALS: [&str; 2] = ["value", "find"];
+
 /// `arguments` with each value of its declared type, or what is wrong with them.
 pub(crate) fn coerced(arguments: Object, schema: &Object) -> Result<Object, String> {
     let empty = Object::new();
     let properties = schema.get("properties").and_then(Value::as_object).unwrap_or(&empty);
     let mut taken = Object::new();
     for (name, value) in arguments {
-        let is_absent = value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty());
+        let is_blank = !LITERALS.contains(&name.as_str()) && value.as_str().is_some_and(|text| text.trim().is_empty());
+        let is_absent = value.is_null() || is_blank;
         match properties.get(&name) {
             _ if is_absent => {}
             Some(property) => taken.extend(coerce(&name, value, property)?.map(|value| (name, value))),
@@ -34,6 +38,20 @@ pub(crate) fn coerced(arguments: Object, schema: &Object) -> Result<Object, Stri
         missing if missing.is_empty() => Ok(taken),
         missing => Err(format!("missing argument: {}", missing.join(", "))),
     }
+}
+
+/// In an edit operation `value` is never coerced: what arrives there as a number or an object stays one. And `valueJson`
+/// may arrive as the JSON itself.
+fn literal_values(mut operation: Object) -> Object {
+    let is_json = |value: &Value| !value.is_string() && !value.is_null();
+    let given = ["valueJson", "value"].into_iter().find(|key| operation.get(*key).is_some_and(is_json));
+    if let Some(json) = given
+        .filter(|key| *key == "valueJson" || operation.get("valueJson").is_none_or(Value::is_null))
+        .and_then(|key| operation.shift_remove(key))
+    {
+        operation.insert("valueJson".into(), json.to_string().into());
+    }
+    operation
 }
 
 fn near_argument(name: &str, properties: &Object) -> String {
@@ -103,7 +121,14 @@ fn coerce(name: &str, value: Value, property: &Value) -> Result<Option<Value>, S
                 elements.into_iter().enumerate().map(|(at, element)| coerce(&format!("{name}[{at}]"), element, item));
             each.filter_map(Result::transpose).collect::<Result<Value, _>>()?
         }
-        (_, Value::Object(object)) => object.into(),
+        (_, Value::Object(object)) => {
+            match property.as_object().filter(|schema| !schema.contains_key("additionalProperties")) {
+                Some(schema) => {
+                    coerced(literal_values(object), schema).map_err(|problem| format!("{name}: {problem}"))?.into()
+                }
+                None => object.into(),
+            }
+        }
         (_, value) => return wrong(&value, "an object"),
     }))
 }

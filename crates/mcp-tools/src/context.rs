@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use exec_format::Redaction;
-use json_view::{Budget, Reply};
+use json_view::{Budget, Redactor, Reply};
 use n8n_api::client::{Address, Client};
 use serde::Serialize;
+use workflow_edit::Document;
 
+use crate::writing::Writes;
 use crate::{Failure, Loader, Progress, Response};
 
 /// A group of tools that can be switched off together.
@@ -33,6 +35,8 @@ pub struct Options {
     pub read_only: bool,
     /// Which tools exist.
     pub toolsets: Vec<Toolset>,
+    /// The directory that the file tools may read in.
+    pub files: Option<std::path::PathBuf>,
 }
 
 impl Default for Options {
@@ -43,6 +47,7 @@ impl Default for Options {
             editor: None,
             cache_bytes: 512 << 20,
             read_only: false,
+            files: None,
             toolsets: vec![Toolset::Executions, Toolset::Workflows, Toolset::Samples],
         }
     }
@@ -54,6 +59,7 @@ pub(crate) struct Context {
     pub(crate) loader: Loader,
     pub(crate) options: Arc<Options>,
     pub(crate) progress: Progress,
+    pub(crate) writes: Arc<Writes>,
     /// The size of this call's reply.
     pub(crate) budget: Budget,
 }
@@ -61,6 +67,20 @@ pub(crate) struct Context {
 impl Context {
     pub(crate) fn client(&self) -> &Client {
         self.loader.client()
+    }
+
+    /// A reply that is small by nature.
+    pub(crate) fn reply(&self, message: impl Into<String>, data: impl Serialize) -> Result<Response, Failure> {
+        Ok(Response::new(&Reply::new(message, data), self.budget))
+    }
+
+    /// What every workflow's redactor starts from.
+    pub(crate) fn redactor(&self) -> Redactor {
+        if self.options.redaction == Redaction::On { self.client().own_secrets() } else { Redactor::off() }
+    }
+
+    pub(crate) fn document(&self, workflow: n8n_api::Workflow) -> Document {
+        Document::new(workflow, &self.redactor())
     }
 
     /// Runs a formatter on a thread of its own, so that a large execution holds up no other call.

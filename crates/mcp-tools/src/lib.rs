@@ -14,6 +14,7 @@ mod scan;
 mod schema;
 mod server;
 mod tools;
+mod writing;
 
 pub use context::{Options, Toolset};
 pub use loader::Loader;

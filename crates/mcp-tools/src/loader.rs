@@ -91,10 +91,7 @@ impl Loader {
 
     /// An execution as it is now.
     pub(crate) async fn execution(&self, id: &str, progress: &Progress) -> Result<Arc<Execution>, Failure> {
-        self.load(id, None, CALLERS, progress).await.map_err(|error| match error {
-            Error::NotFound => missing_execution(id),
-            other => other.into(),
-        })
+        self.load(id, None, CALLERS, progress).await.map_err(|error| missing_execution(id, error))
     }
 
     /// The execution of a row that was listed a moment ago, which is all the check that it needs.
@@ -161,6 +158,7 @@ impl Loader {
         let mut execution = blocking(move || Execution::new(stored, redaction))
             .await
             .map_err(|failure| Error::Unreadable(failure.to_string()))?;
+        execution.hide_also(&self.client.own_secrets());
         // A caller may pass its secret down under a name that gives nothing away. Callers are older, so this ends.
         let caller = execution
             .parent_id()
@@ -201,7 +199,11 @@ impl Loader {
     }
 }
 
-pub(crate) fn missing_execution(id: &str) -> Failure {
+/// `error`, with a 404 put into words.
+pub(crate) fn missing_execution(id: &str, error: Error) -> Failure {
+    if error != Error::NotFound {
+        return error.into();
+    }
     let why = "it was deleted or pruned, its workflow does not save such runs, or this API key may not see it";
     Failure::new(format!("n8n has no execution {id}: {why}")).suggesting(Call::new("list_executions"))
 }

@@ -5,11 +5,10 @@ use json_view::{Call, clip, did_you_mean, pattern};
 use n8n_api::Workflow;
 use n8n_api::client::{Client, Error, Target};
 
+use workflow_edit::Document;
+
 use crate::context::Context;
 use crate::{Failure, Options};
-
-/// How many workflows are read in search of a name.
-const MOST_WORKFLOW_PAGES: usize = 100;
 
 /// The id in `text`, which is an execution's id or its URL in the editor.
 pub fn execution_id(text: &str, client: &Client, options: &Options) -> Result<String, Failure> {
@@ -78,6 +77,24 @@ impl Context {
         Ok(self.client().workflow(&self.workflow_id_by_name(text.trim()).await?).await?)
     }
 
+    /// A stored version of a workflow.
+    pub(crate) async fn version(&self, current: &Document, version_id: &str) -> Result<Document, Failure> {
+        let id = &current.stored().id;
+        match self.client().workflow_version(id, version_id.trim()).await {
+            Ok(version) if !version.graph.nodes().is_empty() || version.version_id.is_some() => {
+                Ok(Document::new(version, current.redactor()))
+            }
+            Ok(_) | Err(Error::NotFound | Error::Status { status: 400 | 405, .. }) => {
+                let failure = Failure::new(format!(
+                    "workflow {id} has no version \"{}\": the id is wrong, or n8n has pruned that version",
+                    clip(version_id, 60)
+                ));
+                Err(failure.suggesting(Call::new("get_workflow_history").with("id", id.as_str())))
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
     /// The id of the workflow that a filter names. A key that may not read workflows can still filter by id.
     pub(crate) async fn workflow_filter(&self, text: Option<&str>) -> Result<Option<String>, Failure> {
         let Some(text) = text else { return Ok(None) };
@@ -124,29 +141,14 @@ impl Context {
 
     /// The id and name of each workflow, and whether it is archived.
     pub(crate) async fn workflow_names(&self, name: Option<&str>) -> Result<Vec<(String, String, bool)>, Failure> {
-        let (mut known, mut cursor) = (Vec::new(), None);
-        for _ in 0..MOST_WORKFLOW_PAGES {
-            let query = [
-                ("limit", Some("100".into())),
-                ("excludePinnedData", Some("true".into())),
-                ("name", name.map(String::from)),
-                ("cursor", cursor),
-            ];
-            let query = query.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
-            let text = |row: json_view::Raw, key| row.get(key).scalar().unwrap_or_default().into_owned();
-            let rows;
-            (rows, cursor) = self
-                .client()
-                .page(&["workflows"], &query, |row| {
-                    (text(row, "id"), text(row, "name"), row.get("isArchived").is_true())
-                })
-                .await?;
-            known.extend(rows);
-            if cursor.is_none() {
-                break;
-            }
-        }
-        Ok(known)
+        let filter =
+            n8n_api::client::query([("excludePinnedData", Some("true".into())), ("name", name.map(String::from))]);
+        Ok(self
+            .client()
+            .all(&["workflows"], &filter, |row| {
+                (row.field_text("id"), row.field_text("name"), row.get("isArchived").is_true())
+            })
+            .await?)
     }
 }
 

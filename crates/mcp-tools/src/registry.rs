@@ -31,12 +31,21 @@ pub(crate) trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
 pub(crate) enum Access {
     /// Changes nothing.
     Read,
+    /// Adds something, and changes nothing that exists.
+    Create,
+    /// Changes or removes something.
+    Change,
+    /// Runs a workflow, which may do anything anywhere. It is one request and then a wait, which can be cancelled.
+    Run,
 }
 
 impl Access {
     fn annotations(self) -> ToolAnnotations {
         match self {
             Self::Read => ToolAnnotations::new().read_only(true).open_world(false),
+            Self::Create => ToolAnnotations::new().read_only(false).destructive(false).open_world(false),
+            Self::Change => ToolAnnotations::new().read_only(false).destructive(true).open_world(false),
+            Self::Run => ToolAnnotations::new().read_only(false).destructive(true).open_world(true),
         }
     }
 }
@@ -96,7 +105,30 @@ impl Entry {
             .and_then(|tokens| tokens.try_into().ok());
         context.budget = asked.map_or(self.budget, Budget::new).min(ceiling);
         let budget = context.budget;
-        (self.run)(arguments, context).await.unwrap_or_else(|failure| failure.into_response(budget))
+        let ids = ["id", "sampleId"]
+            .into_iter()
+            .find_map(|key| arguments.get(key)?.as_str())
+            .map(|id| json_view::clip(id, 100).into_owned());
+        let (tool, access, tasks) = (self.name, self.access, context.writes.tasks.clone());
+        let run = (self.run)(arguments, context)
+            .map(move |result| result.unwrap_or_else(|failure| failure.into_response(budget)));
+        if access == Access::Read {
+            return run.await;
+        }
+        let logged = async move {
+            let mut log = WriteLog { tool, id: ids.unwrap_or_default(), outcome: None };
+            let response = run.await;
+            log.outcome = Some((response.is_error(), response.outcome.clone()));
+            response
+        };
+        match access {
+            Access::Read | Access::Run => logged.await,
+            // A task of its own goes on when the call is cancelled, so a sequence of writes never stops half-way.
+            Access::Create | Access::Change => tasks
+                .spawn(logged)
+                .await
+                .unwrap_or_else(|error| Failure::new(format!("internal error: {error}")).into_response(budget)),
+        }
     }
 
     fn schema(&self) -> &Arc<Object> {
@@ -109,5 +141,24 @@ impl Entry {
             }
             Arc::new(schema)
         })
+    }
+}
+
+/// Logs a write when it ends, also by being cancelled.
+struct WriteLog {
+    tool: &'static str,
+    id: String,
+    /// Whether it failed, and its message.
+    outcome: Option<(bool, String)>,
+}
+
+impl Drop for WriteLog {
+    fn drop(&mut self) {
+        let Self { tool, id, outcome } = self;
+        match outcome {
+            Some((false, said)) => tracing::info!(tool, ?id, outcome = "done", ?said, "write"),
+            Some((true, said)) => tracing::error!(tool, ?id, outcome = "failed", ?said, "write"),
+            None => tracing::info!(tool, ?id, outcome = "no longer waited for", "write"),
+        }
     }
 }

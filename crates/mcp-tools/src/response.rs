@@ -1,6 +1,6 @@
 //! The response builder. Every reply leaves through it, so none can pass its budget.
 
-use json_view::{Budget, Call, Reply};
+use json_view::{Budget, Call, Reply, Shown};
 use serde::Serialize;
 
 /// A reply as the client gets it: minified JSON within the call's budget.
@@ -8,11 +8,17 @@ use serde::Serialize;
 pub struct Response {
     text: String,
     is_error: bool,
+    /// The start of the message, for the log.
+    pub(crate) outcome: String,
 }
 
 impl Response {
     pub(crate) fn new<T: Serialize>(reply: &Reply<T>, budget: Budget) -> Self {
-        Self { text: reply.to_json_within(budget), is_error: !reply.success }
+        Self {
+            text: reply.to_json_within(budget),
+            is_error: !reply.success,
+            outcome: json_view::clip(&reply.message, 300).into(),
+        }
     }
 
     /// The JSON text.
@@ -30,31 +36,42 @@ impl Response {
 #[derive(Debug, Clone)]
 pub struct Failure {
     message: String,
-    guidance: Vec<Call>,
+    data: FailureData,
 }
 
-#[derive(Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 struct FailureData {
+    /// The changes that a refusal is about.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    diff: Vec<Shown>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     guidance: Vec<Call>,
 }
 
 impl Failure {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), guidance: Vec::new() }
+        Self { message: message.into(), data: FailureData::default() }
     }
 
     /// The failure with a call that may help.
     pub(crate) fn suggesting(mut self, call: Call) -> Self {
-        self.guidance.push(call);
+        self.data.guidance.push(call);
+        self
+    }
+
+    pub(crate) fn with_diff(mut self, diff: Vec<Shown>) -> Self {
+        self.data.diff = diff;
+        self
+    }
+
+    /// The failure with `more` said after it.
+    pub(crate) fn and(mut self, more: impl std::fmt::Display) -> Self {
+        self.message = format!("{}; {more}", self.message.trim_end_matches('.'));
         self
     }
 
     pub(crate) fn into_response(self, budget: Budget) -> Response {
-        Response::new(
-            &Reply { success: false, message: self.message, data: FailureData { guidance: self.guidance } },
-            budget,
-        )
+        Response::new(&Reply { success: false, message: self.message, data: self.data }, budget)
     }
 }
 
@@ -76,4 +93,4 @@ macro_rules! failure_from {
     )*};
 }
 
-failure_from!(n8n_api::client::Error, exec_format::QueryError, json_view::PathError, String);
+failure_from!(n8n_api::client::Error, exec_format::QueryError, json_view::PathError, workflow_edit::EditError, String);

@@ -39,7 +39,7 @@ pub struct Execution {
     /// That workflow's settings.
     pub settings: Span,
     /// The version that was published when it ran, on 1.x.
-    pub published_version_id: Option<String>,
+    published_version_id: Option<String>,
     /// The error that ended it.
     pub error: Option<Span>,
     /// The last node that finished or failed.
@@ -96,6 +96,17 @@ impl Execution {
     /// The value at `span`.
     pub fn raw(&self, span: Span) -> Raw<'_> {
         span.of(&self.body)
+    }
+
+    /// The text that every [`Span`] here points into.
+    pub fn document(&self) -> &str {
+        &self.body
+    }
+
+    /// The version of the workflow that ran, where n8n says.
+    pub fn version_id(&self) -> Option<&str> {
+        let ran_published = !matches!(self.meta.mode.as_str(), "manual" | "retry");
+        self.meta.workflow_version_id.as_deref().or(self.published_version_id.as_deref().filter(|_| ran_published))
     }
 
     /// The size of n8n's reply in bytes.

@@ -103,3 +103,54 @@ fn accesses(mut code: &str) -> Vec<String> {
         code = rest;
     }
 }
+
+/// A node that some code names, as in `$('Orders')`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct NodeReference {
+    /// The node's name.
+    pub name: String,
+    /// Where it is written: inside its quotes, or from the dot on in `$node.Orders`.
+    pub place: std::ops::Range<usize>,
+    /// The quote around it, if any.
+    pub quote: Option<char>,
+}
+
+/// Whether n8n evaluates the `{{ }}` in the parameter `key` even without a leading `=`, as it does for SQL and HTML.
+pub fn is_template(key: &str) -> bool {
+    matches!(key, "query" | "sqlQuery" | "html" | "jsonOutput" | "jsonQuery" | "customCss")
+}
+
+/// Whether `key` is a parameter that holds a program.
+pub fn is_program(key: &str) -> bool {
+    matches!(key, "jsCode" | "pythonCode" | "functionCode" | "code")
+}
+
+/// Whether n8n runs any of `text`, which stands in the parameter `key`.
+pub fn is_code(key: &str, text: &str) -> bool {
+    is_program(key) || text.starts_with('=') || (is_template(key) && text.contains("{{"))
+}
+
+/// The nodes that `code` names, in order.
+pub fn node_references(code: &str) -> Vec<NodeReference> {
+    let references = pattern!(
+        r#"(?x) (?:\$|(?-u:\b)_) (?: (?:items)?\( | node\[ ) \s* (?: '((?:[^'\\\n]|\\.)*)' | "((?:[^"\\\n]|\\.)*)" | `((?:[^`\\$\n]|\\.)*)` ) \s* [,)\]]
+          | \$node(\.[A-Za-z_][A-Za-z0-9_]*)"#
+    );
+    let reference = |groups: regex::Captures| {
+        let (written, quote) = groups
+            .iter()
+            .skip(1)
+            .zip([Some('\''), Some('"'), Some('`'), None])
+            .find_map(|(group, quote)| Some((group?, quote)))?;
+        let unescaped = || {
+            let as_json = format!(
+                "\"{}\"",
+                written.as_str().replace("\\'", "'").replace("\\`", "`").replace("\\\"", "\"").replace('"', "\\\"")
+            );
+            serde_json::from_str(&as_json).unwrap_or_else(|_| written.as_str().replace('\\', ""))
+        };
+        let name = if quote.is_some() { unescaped() } else { written.as_str().trim_start_matches('.').to_owned() };
+        Some(NodeReference { name, place: written.range(), quote })
+    };
+    references.captures_iter(code).filter_map(reference).collect()
+}

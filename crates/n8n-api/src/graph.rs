@@ -12,6 +12,8 @@ pub const MAIN: &str = "main";
 /// A node of a workflow.
 #[derive(Debug, Clone, Default)]
 pub struct Node {
+    /// Its id, which outlasts a rename.
+    pub id: Option<String>,
     /// Its name, by which everything refers to it.
     pub name: String,
     /// Its full type, such as `n8n-nodes-base.httpRequest`.
@@ -41,6 +43,13 @@ impl Node {
         self.short_type() == "stickyNote"
     }
 
+    /// Whether it starts executions.
+    pub fn is_trigger(&self) -> bool {
+        let kind = self.node_type.rsplit('.').next().unwrap_or_default();
+        kind.to_lowercase().contains("trigger")
+            || matches!(kind, "webhook" | "cron" | "interval" | "emailReadImap" | "start")
+    }
+
     /// For a Loop Over Items node, the output that leads into the loop.
     pub fn loop_output(&self) -> Option<usize> {
         (self.short_type() == "splitInBatches").then_some(usize::from(self.type_version >= 3.0))
@@ -50,6 +59,7 @@ impl Node {
         let mut node = Self::default();
         let span = cursor.object(|key, cursor| match &*key {
             "name" => node.name = cursor.value().scalar().unwrap_or_default().into(),
+            "id" => node.id = cursor.value().scalar().map(String::from),
             "type" => node.node_type = cursor.value().text().unwrap_or_default().into(),
             "typeVersion" => node.type_version = cursor.value().number().unwrap_or(1.0),
             "disabled" => node.disabled = cursor.value().is_true(),

@@ -5,6 +5,7 @@
 
 #[cfg(feature = "client")]
 pub mod client;
+pub mod edits;
 mod execution;
 pub mod expression;
 mod graph;

@@ -1,8 +1,9 @@
 //! A stored workflow, or one of its versions.
 
 use jiff::Timestamp;
-use json_view::{Cursor, Raw};
+use json_view::{Cursor, Raw, Redactor};
 
+use crate::edits::Version;
 use crate::{Graph, ReadError, Span};
 
 /// A workflow as n8n sent it, indexed.
@@ -25,6 +26,8 @@ pub struct Workflow {
     pub updated_at: Option<Timestamp>,
     /// Its nodes and links.
     pub graph: Graph,
+    /// Its settings. A stored version has none.
+    pub settings: Option<Span>,
 }
 
 impl Workflow {
@@ -42,6 +45,7 @@ impl Workflow {
                 "active" => workflow.active = cursor.value().is_true(),
                 "isArchived" => workflow.archived = cursor.value().is_true(),
                 "updatedAt" => workflow.updated_at = text().and_then(|text| text.parse().ok()),
+                "settings" => workflow.settings = Some(cursor.skip().into()),
                 key => workflow.graph.read_entry(key, cursor),
             }
         });
@@ -51,6 +55,21 @@ impl Workflow {
     /// The whole workflow.
     pub fn root(&self) -> Raw<'_> {
         Raw::at(self.body.trim(), 0..self.body.trim().len())
+    }
+
+    /// The workflow as one side of a comparison.
+    pub fn version<'a>(&'a self, redactor: &'a Redactor) -> Version<'a> {
+        Version { graph: &self.graph, document: &self.body, settings: self.settings, redactor }
+    }
+
+    /// The names of its tags.
+    pub fn tags(&self) -> Vec<String> {
+        self.root()
+            .get("tags")
+            .elements()
+            .filter_map(|tag| tag.get("name").text().or_else(|| tag.text()))
+            .map(String::from)
+            .collect()
     }
 
     /// The value at `span`.

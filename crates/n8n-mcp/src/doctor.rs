@@ -60,12 +60,7 @@ async fn check_instance(client: &Client, report: &mut Report) {
     };
     report.check("executions", readable.await);
     let readable = async {
-        match client
-            .page(&["workflows"], &one, |row| row.get("id").scalar().unwrap_or_default().into_owned())
-            .await?
-            .0
-            .first()
-        {
+        match client.page(&["workflows"], &one, |row| row.field_text("id")).await?.0.first() {
             Some(id) => client.workflow(id).await.map(|_| "can be listed and read".into()),
             None => Ok("can be listed; there are none yet".into()),
         }

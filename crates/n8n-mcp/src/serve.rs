@@ -41,9 +41,13 @@ pub async fn n8n_tools(settings: &Settings, serving: &Serving) -> Result<ExitCod
     if let Err(problem) = client.address() {
         tracing::warn!("{problem}");
     }
-    let server = Server::new(client, settings.options()?);
+    let mut options = settings.options()?;
+    if matches!(serving.transport, Transport::Stdio) {
+        options.files = options.files.or_else(project_directory);
+    }
+    let server = Server::new(client, options);
     match serving.transport {
-        Transport::Stdio => mcp_transport::serve_stdio(server).await?,
+        Transport::Stdio => mcp_transport::serve_stdio(server.clone()).await?,
         Transport::Http => {
             let token = secret("MCP_AUTH_TOKEN", &serving.mcp_auth_token, &serving.mcp_auth_token_file)?
                 .unwrap_or_else(|| {
@@ -58,8 +62,16 @@ pub async fn n8n_tools(settings: &Settings, serving: &Serving) -> Result<ExitCod
             let http = HttpServer::bind(HttpSettings { host: serving.host.clone(), port: serving.port, token }).await;
             let http = http.with_context(|| format!("cannot listen on {} port {}", serving.host, serving.port))?;
             eprintln!("Serving MCP at http://{}/mcp", http.address()?);
-            http.serve(server).await?;
+            http.serve(server.clone()).await?;
         }
     }
+    server.finish_writes().await;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The working directory, unless it holds everything: desktop clients start their servers in the root or at home.
+fn project_directory() -> Option<std::path::PathBuf> {
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    let here = std::env::current_dir().and_then(|here| here.canonicalize()).ok();
+    here.filter(|here| here.parent().is_some() && home.is_none_or(|home| !home.starts_with(here)))
 }

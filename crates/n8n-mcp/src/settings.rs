@@ -63,6 +63,9 @@ pub struct Settings {
     /// Which tools exist
     #[arg(long, global = true, value_delimiter = ',', default_value = "executions,workflows,samples")]
     toolsets: Vec<ToolsetName>,
+    /// The directory that the file tools may read in [default on stdio: the working directory, unless it is / or home]
+    #[arg(long, global = true, value_name = "DIR")]
+    files: Option<PathBuf>,
     /// Show secrets instead of [redacted]
     #[arg(long, global = true)]
     no_redact: bool,
@@ -144,6 +147,11 @@ impl Settings {
                 .transpose()?,
             cache_bytes: u64::from(self.n8n_cache_mb) << 20,
             read_only: self.read_only || self.demo,
+            files: self
+                .files
+                .as_ref()
+                .map(|directory| directory.canonicalize().with_context(|| format!("--files {}", directory.display())))
+                .transpose()?,
             toolsets: self.toolsets.iter().map(toolset).collect(),
         })
     }

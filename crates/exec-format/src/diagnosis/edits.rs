@@ -1,7 +1,6 @@
 //! Whether a node has been edited since it ran.
 
-use json_view::diff;
-use n8n_api::Workflow;
+use n8n_api::edits::edits;
 
 use crate::reader::NodeRuns;
 use crate::{Answer, Case, Need};
@@ -22,21 +21,20 @@ pub(crate) fn edited_since(case: &Case, node: NodeRuns) -> Option<Edited> {
         _ => None,
     };
     let current = workflow(Need::Workflow(meta.workflow_id.clone()))?;
-    let ran_published = !matches!(meta.mode.as_str(), "manual" | "retry");
-    let version_id =
-        meta.workflow_version_id.as_ref().or(stored.published_version_id.as_ref().filter(|_| ran_published));
-    if version_id.is_some() && version_id == current.version_id.as_ref() {
+    let version_id = stored.version_id();
+    if version_id.is_some() && version_id == current.version_id.as_deref() {
         return Some(Edited::Node(false));
     }
     let Some(ran) = version_id.and_then(|version_id| {
-        workflow(Need::WorkflowVersion { id: meta.workflow_id.clone(), version_id: version_id.clone() })
+        workflow(Need::WorkflowVersion { id: meta.workflow_id.clone(), version_id: version_id.to_owned() })
     }) else {
         return (current.updated_at? > meta.started_at?).then_some(Edited::WorkflowSaved);
     };
-    let view = |workflow: &'_ Workflow| workflow.graph.node(node.name).map(|found| found.span);
-    let Some((before, after)) = view(ran).zip(view(current)) else { return Some(Edited::Node(true)) };
-    let changes = diff(node.reader.redactor.view(ran.raw(before)), node.reader.redactor.view(current.raw(after)));
+    let redactor = node.reader.redactor;
+    let edits = edits(ran.version(redactor), current.version(redactor));
     Some(Edited::Node(
-        changes.iter().any(|change| !change.path.starts_with("/position") && !change.path.starts_with("/notes")),
+        edits
+            .iter()
+            .any(|edit| !edit.is_cosmetic && (edit.node == Some(node.name) || edit.former_name == Some(node.name))),
     ))
 }

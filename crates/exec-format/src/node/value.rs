@@ -12,18 +12,11 @@ impl Case {
     /// node. Item numbers in it are absolute. Besides the reply's own fields, `/node` and `/run` hold what n8n stored.
     pub fn value(&self, query: &NodeQuery, from: &Position, budget: Budget) -> Result<Reply<ValuePage>, QueryError> {
         let reader = self.reader();
-        let path = from.path.trim();
-        let path = if path.starts_with('/') || path.is_empty() {
-            path.trim_end_matches('/').to_owned()
-        } else {
-            format!("/{path}")
-        };
-        let from = Position { path, ..from.clone() };
         let is_of_node =
             ["/input", "/output", "/parameters", "/error", "/turns"].iter().any(|start| from.path.starts_with(start));
         if query.node_name.is_none() && !is_of_node {
             let value = Excerpt::from(reader.view(reader.stored.span)).at("", &from.path)?;
-            return value_reply(&value, &from, &reader.call("get_execution_by_node"), budget).map_err(QueryError);
+            return value_reply(&value, from, &reader.call("get_execution_by_node"), budget).map_err(QueryError);
         }
         let parts = self.parts(query)?;
         let (head, already_redacted) = (serde_json::to_string(&parts.head()).unwrap_or_default(), Redactor::off());
@@ -40,7 +33,7 @@ impl Case {
             }
             None => (parts.document(&head).at("", &from.path)?, parts.call()),
         };
-        value_reply(&value, &from, &call, budget).map_err(QueryError)
+        value_reply(&value, from, &call, budget).map_err(QueryError)
     }
 }
 

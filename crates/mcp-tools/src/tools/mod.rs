@@ -1,12 +1,13 @@
 //! The tools, one a file.
 
 mod executions;
+mod workflows;
 
 use crate::registry::Entry;
 
 /// Every tool, in the order of `tools/list`.
 pub(crate) fn all() -> Vec<Entry> {
-    executions::all().into()
+    executions::all().into_iter().chain(workflows::all()).collect()
 }
 
 /// What every tool's file needs.

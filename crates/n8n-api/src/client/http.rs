@@ -12,7 +12,7 @@ use secrecy::ExposeSecret;
 
 use super::address::without_secrets;
 use super::settings::{Settings, certificates, extra_headers, required, sensitive};
-use super::{Address, Download, Error, Query};
+use super::{Address, Download, Error, Query, WebhookCall};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_RETRY_WAIT: Duration = Duration::from_secs(10);
@@ -101,6 +101,27 @@ impl Http {
         self.finish(&method, path, self.start(request).await?, Download::default()).await
     }
 
+    pub(super) async fn call_webhook(&self, call: &WebhookCall) -> Result<(u16, String), Error> {
+        let url = self.address.join(std::iter::once("webhook").chain(call.path.split('/')));
+        let mut request =
+            self.request(call.method.clone(), url)?.query(&call.query).header(call.header.0, &call.header.1);
+        if let Some(body) = &call.body {
+            request = request.header(CONTENT_TYPE, "application/json").body(body.clone());
+        }
+        let response = self.start(request).await?;
+        Ok((response.status().as_u16(), start_of(response).await))
+    }
+
+    pub(super) fn own_secrets(&self) -> Redactor {
+        let mut ours = Literals::default();
+        self.headers
+            .values()
+            .chain([&self.key])
+            .filter_map(|value| value.to_str().ok())
+            .for_each(|value| ours.add(value));
+        Redactor::new(ours)
+    }
+
     fn api_url(&self, path: &[&str], query: &Query) -> url::Url {
         // The URL library drops these segments, which would turn one resource's path into another's.
         let path = path.iter().map(|segment| if segment.trim_matches('.').is_empty() { "-" } else { segment });
@@ -183,7 +204,7 @@ impl Http {
         }
     }
 
-    async fn refusal(&self, method: &Method, path: &[&str], mut response: Response) -> Error {
+    async fn refusal(&self, method: &Method, path: &[&str], response: Response) -> Error {
         if let Some(to) = redirect_of(&response) {
             return Error::Redirect { url: self.address.to_string(), to: without_secrets(&to) };
         }
@@ -193,11 +214,7 @@ impl Http {
             .get(RETRY_AFTER)
             .and_then(|value| value.to_str().ok()?.parse().ok())
             .map(Duration::from_secs);
-        let mut bytes = Vec::new();
-        while let (true, Ok(Some(chunk))) = (bytes.len() < ERROR_BYTES, response.chunk().await) {
-            bytes.extend_from_slice(&chunk);
-        }
-        let body = String::from_utf8_lossy(&bytes);
+        let body = start_of(response).await;
         let said =
             Raw::parse(&body).ok().and_then(|json| json.get("message").text()).map(|message| self.cleaned(&message));
         match (status.as_u16(), said) {
@@ -237,13 +254,7 @@ impl Http {
 
     /// A server's words, short and without secrets. Some servers repeat the headers that they were sent.
     fn cleaned(&self, text: &str) -> String {
-        let mut ours = Literals::default();
-        self.headers
-            .values()
-            .chain([&self.key])
-            .filter_map(|value| value.to_str().ok())
-            .for_each(|value| ours.add(value));
-        clip(&Redactor::new(ours).text(text), 600).into_owned()
+        clip(&self.own_secrets().text(text), 600).into_owned()
     }
 
     fn failure(&self, error: &reqwest::Error) -> Error {
@@ -258,6 +269,16 @@ impl Http {
             (false, false) => Error::Interrupted(cause),
         }
     }
+}
+
+async fn start_of(mut response: Response) -> String {
+    let mut bytes = Vec::new();
+    while bytes.len() < ERROR_BYTES
+        && let Ok(Some(chunk)) = response.chunk().await
+    {
+        bytes.extend_from_slice(&chunk);
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 fn redirect_of(response: &Response) -> Option<url::Url> {

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use jiff::Timestamp;
 
-use super::{Client, Error, ListFeatures, Query};
+use super::{Client, Error, ListFeatures};
 use crate::{ExecutionMeta, id_order};
 
 /// Which executions to list.
@@ -171,17 +171,14 @@ impl Listing {
             list.page = list.next_page.take();
         }
         let date = |time: Option<Timestamp>| time.filter(|_| self.features.dates).map(|time| format!("{time:.3}"));
-        let query: Query = [
+        let query = super::query([
             ("limit", Some(PAGE_ROWS.to_string())),
             ("workflowId", self.filter.workflow_id.clone()),
             ("status", list.status.clone()),
             ("startedAfter", date(self.filter.since)),
             ("startedBefore", date(self.filter.until)),
             ("cursor", list.page.clone()),
-        ]
-        .into_iter()
-        .filter_map(|(name, value)| Some((name, value?)))
-        .collect();
+        ]);
         let (rows, next_page) = match self.client.page(&["executions"], &query, ExecutionMeta::read).await {
             // Early 1.x versions do not know this status, and list running executions nowhere.
             Err(Error::Status { status: 400, .. }) if at > 0 && list.page.is_none() => (Vec::new(), None),

@@ -10,7 +10,7 @@ mod settings;
 
 use std::sync::Arc;
 
-use json_view::Raw;
+use json_view::{Raw, Redactor};
 pub use reqwest::Method;
 
 pub use self::address::{Address, Target};
@@ -38,6 +38,21 @@ impl Default for Download<'_> {
     fn default() -> Self {
         Self { on_bytes: &|_, _| {}, max_bytes: u64::MAX }
     }
+}
+
+/// A request to a webhook.
+#[derive(Debug, Clone)]
+pub struct WebhookCall {
+    /// The HTTP method.
+    pub method: Method,
+    /// The path below `/webhook/`.
+    pub path: String,
+    /// The query.
+    pub query: Vec<(String, String)>,
+    /// A header by which the execution can be recognised.
+    pub header: (&'static str, String),
+    /// The JSON body.
+    pub body: Option<String>,
 }
 
 /// One n8n instance. Clones share connections.
@@ -109,9 +124,28 @@ impl Client {
     ) -> Result<String, Error> {
         match self.backend()? {
             Backend::Http(http) => http.send(method, path, query, body).await,
-            Backend::Recorded(_) => {
-                Err(Error::Settings("the demo is a recording, so nothing in it can be changed".into()))
-            }
+            Backend::Recorded(_) => Err(recording_is_fixed()),
+        }
+    }
+
+    /// Sends a write with no query, once.
+    pub async fn post(&self, path: &[&str], body: serde_json::Value) -> Result<String, Error> {
+        self.send(Method::POST, path, &Query::new(), Some(body.to_string())).await
+    }
+
+    /// Calls one of the instance's own webhooks, once and without the API key. Gives the status and the start of the body.
+    pub async fn call_webhook(&self, call: &WebhookCall) -> Result<(u16, String), Error> {
+        match self.backend()? {
+            Backend::Http(http) => http.call_webhook(call).await,
+            Backend::Recorded(_) => Err(recording_is_fixed()),
+        }
+    }
+
+    /// Hides the API key and the extra headers, which a workflow may have been sent.
+    pub fn own_secrets(&self) -> Redactor {
+        match self.backend() {
+            Ok(Backend::Http(http)) => http.own_secrets(),
+            _ => Redactor::default(),
         }
     }
 
@@ -160,6 +194,21 @@ impl Client {
         Workflow::read(self.get(&["workflows", id, version_id], &Query::new()).await?).map_err(Error::unreadable)
     }
 
+    /// Every row of a list, up to 10,000.
+    pub async fn all<T>(&self, path: &[&str], filter: &Query, mut read: impl FnMut(Raw) -> T) -> Result<Vec<T>, Error> {
+        let (mut rows, mut cursor) = (Vec::new(), None);
+        for _ in 0..100 {
+            let paging = query([("limit", Some("100".into())), ("cursor", cursor)]);
+            let page;
+            (page, cursor) = self.page(path, &[filter.clone(), paging].concat(), &mut read).await?;
+            rows.extend(page);
+            if cursor.is_none() {
+                break;
+            }
+        }
+        Ok(rows)
+    }
+
     /// One page of a list: each row as `read` makes it, and the cursor of the next page.
     pub async fn page<T>(
         &self,
@@ -175,4 +224,13 @@ impl Client {
         }
         Ok((rows.elements().map(read).collect(), page.get("nextCursor").text().map(String::from)))
     }
+}
+
+/// The query of those `entries` that have a value.
+pub fn query(entries: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Query {
+    entries.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+}
+
+fn recording_is_fixed() -> Error {
+    Error::Settings("the demo is a recording, so nothing in it can be changed".into())
 }

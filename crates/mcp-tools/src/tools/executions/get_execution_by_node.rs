@@ -54,7 +54,7 @@ impl Tool for GetExecutionByNode {
             end,
             fields: fields.unwrap_or_default(),
         };
-        match path.map(|path| Position { path, offset: offset.unwrap_or(0), char_offset: char_offset.unwrap_or(0) }) {
+        match path.map(|path| Position::new(&path, offset, char_offset)) {
             Some(from) => context.respond(move |budget| case.value(&query, &from, budget)).await,
             None => context.respond(move |budget| case.node(&query, budget)).await,
         }

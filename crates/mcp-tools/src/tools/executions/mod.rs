@@ -1,17 +1,20 @@
-//! The tools that read executions.
+//! The tools that read, retry and remove executions.
 
 mod compare_executions;
+mod delete_execution;
 mod get_execution;
 mod get_execution_by_node;
 mod list_executions;
+mod retry_execution;
 mod search_executions;
+mod stop_execution;
 mod summarize_failures;
 mod trace_item;
 
 use super::prelude::*;
 use crate::registry::Entry;
 
-pub(super) fn all() -> [Entry; 7] {
+pub(super) fn all() -> [Entry; 10] {
     [
         Entry::of::<list_executions::ListExecutions>(),
         Entry::of::<get_execution::GetExecution>(),
@@ -20,6 +23,9 @@ pub(super) fn all() -> [Entry; 7] {
         Entry::of::<trace_item::TraceItem>(),
         Entry::of::<compare_executions::CompareExecutions>(),
         Entry::of::<summarize_failures::SummarizeFailures>(),
+        Entry::of::<retry_execution::RetryExecution>(),
+        Entry::of::<stop_execution::StopExecution>(),
+        Entry::of::<delete_execution::DeleteExecution>(),
     ]
 }
 

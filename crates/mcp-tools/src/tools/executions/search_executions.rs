@@ -53,7 +53,7 @@ impl Tool for SearchExecutions {
                 matches: Vec::from_iter(found),
                 coverage: None,
             };
-            return context.respond(|_| Ok::<_, Failure>(Reply::new(message, data))).await;
+            return context.reply(message, data);
         }
         let (filter, again) =
             super::filter_of(&context, Self::NAME, self.workflow_id.as_deref(), self.since.as_deref()).await?;

@@ -1,0 +1,36 @@
+//! `get_workflow_connections`
+
+use exec_format::plural;
+use serde_json::json;
+use workflow_edit::paged;
+
+use crate::tools::prelude::*;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct GetWorkflowConnections {
+    id: String,
+    offset: Option<usize>,
+}
+
+impl Tool for GetWorkflowConnections {
+    const NAME: &'static str = "get_workflow_connections";
+    const DESCRIPTION: &'static str =
+        "Every link of a workflow, as From[output] -> To[input] (0 is left out) or Tool -ai_tool-> Agent.";
+    const TOOLSET: Toolset = Toolset::Workflows;
+    const ACCESS: Access = Access::Read;
+
+    async fn run(self, context: Context) -> Result<Response, Failure> {
+        let document = context.document(context.workflow(&self.id).await?);
+        let (workflow, links) = (document.stored(), document.links());
+        let reply = Reply::new(
+            format!("{} has {}", workflow.name, plural(links.len(), "connection")),
+            json!({"id": workflow.id, "versionId": workflow.version_id}),
+        );
+        let again = Call::new(Self::NAME).with("id", workflow.id.as_str());
+        context
+            .respond(move |budget| {
+                paged(&reply, ("connections", &links), self.offset.unwrap_or(0), (Some(&again), &[]), budget)
+            })
+            .await
+    }
+}

@@ -1,0 +1,199 @@
+//! `run_workflow`
+
+use std::sync::PoisonError;
+use std::time::Duration;
+
+use json_view::{clip, did_you_mean};
+use n8n_api::client::{Error, Method, WebhookCall};
+use n8n_api::{ExecutionMeta, Node};
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep, sleep_until};
+use workflow_edit::{Document, Object};
+
+use crate::tools::prelude::*;
+use crate::writing::{OwnRun, Ran, summary_of_run};
+
+/// n8n 2.x serves the old version for a moment after a publish.
+const PUBLISH_DELAY: Duration = Duration::from_millis(1500);
+const REGISTRATION: Duration = Duration::from_secs(8);
+const POLL: Duration = Duration::from_millis(200);
+/// The header that tells our execution from those of other callers.
+const MARKER: &str = "x-n8n-mcp-run";
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct RunWorkflow {
+    id: String,
+    /// The JSON body, or the query of a GET
+    input: Option<Object>,
+    /// Which Webhook node, if several
+    node_name: Option<String>,
+}
+
+impl Tool for RunWorkflow {
+    const NAME: &'static str = "run_workflow";
+    const DESCRIPTION: &'static str =
+        "Calls a published workflow's webhook, with real effects, waits, and summarises that execution.";
+    const TOOLSET: Toolset = Toolset::Workflows;
+    const ACCESS: Access = Access::Run;
+
+    async fn run(self, context: Context) -> Result<Response, Failure> {
+        let current = context.document(context.workflow(&self.id).await?);
+        let (workflow, draft_differs) = (current.stored(), current.live_version());
+        if !workflow.active {
+            return Err(Failure::new(format!(
+                "{} is not published, and n8n's API can start a workflow only through a published webhook",
+                workflow.name
+            )));
+        }
+        let live = draft_differs.as_ref().unwrap_or(&current);
+        let call = webhook_call(live, webhook_of(live, self.node_name.as_deref())?, self.input.unwrap_or_default())?;
+        let published = *context.writes.last_publish.lock().unwrap_or_else(PoisonError::into_inner);
+        sleep_until(published.map_or_else(Instant::now, |time| time + PUBLISH_DELAY)).await;
+        let (latest, _) =
+            context.client().page(&["executions"], &vec![("limit", "1".into())], ExecutionMeta::read).await?;
+
+        context.progress.say(format!("Running {}", workflow.name));
+        let answer = call_when_registered(&context, &call).await?;
+        let mut search = OwnRun {
+            context: &context,
+            workflow_id: &workflow.id,
+            marker: &call.header.1,
+            after: latest.first().map_or("0", |row| &row.id),
+            others: Default::default(),
+        };
+        let found = search
+            .until_ended()
+            .await
+            .map_err(|failure| failure.and("the webhook was called, so do not simply call it again"))?;
+        let said = |body: &str| clip(&current.redactor().text(body), 300).into_owned();
+        match (found, answer) {
+            (Some(execution), Ok((404, _))) => {
+                let id = execution.meta().id.as_str();
+                Err(Failure::new(format!("the workflow ran as execution {id}, and answered 404"))
+                    .suggesting(Call::new("get_execution").with("id", id)))
+            }
+            (Some(execution), answer) => {
+                let version_id =
+                    execution.version_id().map(String::from).or_else(|| workflow.active_version_id.clone());
+                let version = match (version_id == workflow.active_version_id, &draft_differs) {
+                    (false, _) => "another version than the one published; n8n may not have switched yet",
+                    (true, Some(_)) => "the published version, not the draft",
+                    (true, None) => "the published version",
+                };
+                summary_of_run(
+                    &context,
+                    execution,
+                    Ran {
+                        version: version.into(),
+                        version_id,
+                        webhook_status: answer.ok().map(|(status, _)| status),
+                        ..Ran::default()
+                    },
+                )
+                .await
+            }
+            (None, Ok((status @ 200..300, body))) => {
+                let message = format!(
+                    "The webhook answered {status}, but no execution of this call was found; the workflow may be set not to save it"
+                );
+                context.reply(message, json!({"webhookStatus": status, "response": said(&body)}))
+            }
+            (None, Ok((status, body))) => Err(Failure::new(format!(
+                "the webhook answered {status}, and no execution of this call was found: {}",
+                said(&body)
+            ))),
+            (None, Err(error)) => Err(Failure::from(error).and("no execution of this call was found")),
+        }
+    }
+}
+
+fn webhook_of<'d>(live: &'d Document, name: Option<&str>) -> Result<&'d Node, Failure> {
+    let webhooks: Vec<&Node> =
+        live.stored().graph.nodes().iter().filter(|node| node.short_type() == "webhook" && !node.disabled).collect();
+    let names = || webhooks.iter().map(|node| node.name.as_str());
+    match (webhooks.as_slice(), name) {
+        ([], _) => Err(Failure::new(
+            "the published version has no Webhook node, and n8n's API has no other way to start a workflow; retry_execution reruns a failed one",
+        )),
+        ([only], None) => Ok(only),
+        (_, None) => Err(Failure::new(format!(
+            "the workflow has several Webhook nodes; give nodeName: {}",
+            names().collect::<Vec<_>>().join(", ")
+        ))),
+        (all, Some(name)) => all.iter().find(|node| node.name == name).copied().ok_or_else(|| {
+            Failure::new(format!("no Webhook node is called \"{}\"; {}", clip(name, 100), did_you_mean(name, names())))
+        }),
+    }
+}
+
+fn webhook_call(live: &Document, node: &Node, input: Object) -> Result<WebhookCall, Failure> {
+    let parameters = live.stored().raw(node.parameters);
+    if let Some(kind) = parameters.get("authentication").text().filter(|kind| kind != "none") {
+        return Err(Failure::new(format!(
+            "{} asks for {kind}, and this server cannot read that credential",
+            node.name
+        )));
+    }
+    let methods = parameters.get("httpMethod");
+    let listed: Vec<_> = methods.elements().chain([methods]).filter_map(|method| method.text()).collect();
+    let allows_post = listed.iter().any(|method| method == "POST")
+        || (listed.is_empty() && parameters.get("multipleMethods").is_true());
+    let method = if allows_post {
+        Method::POST
+    } else {
+        listed.first().and_then(|method| method.parse().ok()).unwrap_or(Method::GET)
+    };
+    let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+    let (webhook_id, template) = (live.stored().raw(node.span).field_text("webhookId"), parameters.field_text("path"));
+    let segment = |segment: &str| match segment.strip_prefix(':') {
+        Some(name) => input
+            .get(name)
+            .map(as_text)
+            .filter(|value| !value.contains('/') && !value.trim_matches('.').is_empty())
+            .ok_or_else(|| format!("the webhook's path needs {name}; give it in input, as one segment")),
+        None if segment.contains("{{") || segment == ".." => {
+            Err("the webhook's path is an expression, which only n8n can work out".into())
+        }
+        None => Ok(segment.to_owned()),
+    };
+    let segments: Vec<String> = template
+        .trim_start_matches('=')
+        .split('/')
+        .filter(|segment| !segment.is_empty())
+        .map(segment)
+        .collect::<Result<_, _>>()?;
+    // n8n puts the node's id in front of a path that has variables, and in place of an empty one.
+    let prefix =
+        (segments.is_empty() || template.split('/').any(|segment| segment.starts_with(':'))).then_some(webhook_id);
+    let has_body = !matches!(method, Method::GET | Method::HEAD);
+    Ok(WebhookCall {
+        path: prefix.into_iter().chain(segments).collect::<Vec<_>>().join("/"),
+        query: input.iter().filter(|_| !has_body).map(|(name, value)| (name.clone(), as_text(value))).collect(),
+        header: (MARKER, uuid::Uuid::new_v4().to_string()),
+        body: has_body.then(|| Value::from(input).to_string()),
+        method,
+    })
+}
+
+/// The webhook's answer, or the error after which it may have run. Only n8n's own "not registered" is tried again.
+async fn call_when_registered(context: &Context, call: &WebhookCall) -> Result<Result<(u16, String), Error>, Failure> {
+    let deadline = Instant::now() + REGISTRATION;
+    loop {
+        match context.client().call_webhook(call).await {
+            Ok((404, body)) if body.contains("requested webhook") && body.contains("not registered") => {
+                if Instant::now() > deadline {
+                    return Err(Failure::new(format!(
+                        "nothing ran: n8n answered 404, as the webhook is not registered after {} s",
+                        REGISTRATION.as_secs()
+                    )));
+                }
+                sleep(POLL).await;
+            }
+            Err(error @ (Error::Unreachable { .. } | Error::Settings(_) | Error::Tls { .. })) => {
+                return Err(error.into());
+            }
+            answer => return Ok(answer),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! `update_workflow`
+
+use workflow_edit::{Definition, Object, Op, Operation};
+
+use crate::tools::prelude::*;
+use crate::writing::{Change, Terms, update};
+
+const MOST_OPERATIONS: usize = 1000;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct UpdateWorkflow {
+    id: String,
+    operations: Option<Vec<Operation>>,
+    name: Option<String>,
+    /// The whole list; a node keeps the keys left out
+    nodes: Option<Vec<Object>>,
+    connections: Option<Object>,
+    /// Merged
+    settings: Option<Object>,
+    tags: Option<Vec<String>>,
+    /// The versionId that you read; refused if stale
+    base_version_id: Option<String>,
+    dry_run: Option<bool>,
+    /// Go live
+    publish: Option<bool>,
+}
+
+impl Tool for UpdateWorkflow {
+    const NAME: &'static str = "update_workflow";
+    const DESCRIPTION: &'static str = "Edits a workflow, all or nothing, and gives the diff. A published one is saved as a draft unless publish is true. \
+        Prefer operations: addNode(node); removeNode, enableNode, disableNode(nodeName); renameNode(nodeName,newName); \
+        setParameter, setNodeOption(nodeName,path,value|valueJson); removeParameter(nodeName,path); replaceText(nodeName,path,find,value); \
+        setCredentials(nodeName,valueJson {type:{id,name}}); connect, disconnect(from,to); insertBetween(from,to,node|nodeName); restoreVersion(versionId). \
+        Expressions start with =. Leave [redacted] as it is to keep a secret.";
+    const TOOLSET: Toolset = Toolset::Workflows;
+    const ACCESS: Access = Access::Change;
+
+    async fn run(self, context: Context) -> Result<Response, Failure> {
+        let operations = self.operations.unwrap_or_default();
+        if operations.len() > MOST_OPERATIONS {
+            return Err(Failure::new(format!(
+                "{} operations are more than the limit of {MOST_OPERATIONS}",
+                operations.len()
+            )));
+        }
+        let (before, _lock) = context.locked_workflow(&self.id).await?;
+        let mut edited = before.editable()?;
+        let restores = operations.first().filter(|first| first.op == Op::RestoreVersion);
+        let version = match restores {
+            Some(restore) => Some(
+                context
+                    .version(
+                        &before,
+                        restore.version_id.as_deref().ok_or_else(|| Failure::new("restoreVersion needs versionId"))?,
+                    )
+                    .await?,
+            ),
+            None => None,
+        };
+        if let Some(version) = &version {
+            let Definition { nodes, connections, node_groups, .. } = version.editable()?;
+            edited = Definition { nodes, connections, node_groups: node_groups.or(edited.node_groups), ..edited };
+        }
+        edited.name = self.name.unwrap_or(edited.name);
+        self.nodes.into_iter().for_each(|nodes| edited.replace_nodes(nodes, |_| true));
+        self.connections.into_iter().try_for_each(|connections| edited.replace_connections(connections))?;
+        self.settings.into_iter().try_for_each(|settings| edited.merge_settings(settings))?;
+        for (at, operation) in operations.iter().enumerate().skip(usize::from(restores.is_some())) {
+            edited.apply(operation).map_err(|error| format!("nothing was saved: operations[{at}] failed: {error}"))?;
+        }
+        // The secrets of a restored version are its own.
+        version.iter().try_for_each(|version| version.restore_secrets(&mut edited))?;
+        let terms = Terms {
+            base_version_id: self.base_version_id,
+            publish: self.publish == Some(true),
+            dry_run: self.dry_run == Some(true),
+        };
+        update(&context, &before, Change { edited, tags: self.tags, notes: Vec::new() }, &terms).await
+    }
+}

@@ -1,0 +1,108 @@
+//! Looks up what a workflow expects of its instance.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use exec_format::{Execution, missing_field};
+use futures::StreamExt;
+use n8n_api::client::{Error, ExecutionFilter};
+use workflow_edit::{Check, Problem, Subject};
+
+use crate::context::Context;
+
+/// A save does not wait longer than this for the latest execution.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// The problems among `checks`, and what could not be checked.
+pub(crate) async fn failed_checks(
+    context: &Context,
+    workflow_id: Option<&str>,
+    checks: &[Check],
+) -> (Vec<Problem>, Vec<String>) {
+    let asks = |test: fn(&Subject) -> bool| checks.iter().any(|check| test(&check.subject));
+    let credentials = async {
+        asks(|subject| matches!(subject, Subject::Credential { id: Some(_), .. })).then_some(())?;
+        Some(
+            context
+                .client()
+                .all(&["credentials"], &Vec::new(), |row| row.field_text("id"))
+                .await
+                .map(HashSet::<String>::from_iter),
+        )
+    };
+    let execution = async {
+        let workflow_id = workflow_id.filter(|_| asks(|subject| matches!(subject, Subject::Field { .. })))?;
+        Some(tokio::time::timeout(PATIENCE, latest_real_execution(context, workflow_id)).await.ok().flatten())
+    };
+    let (credentials, execution, absent) = tokio::join!(credentials, execution, absent_workflows(context, checks));
+
+    let missing = |check: &Check| match &check.subject {
+        Subject::Credential { kind, id: None } => Some(format!("needs a credential for {kind}, and has none")),
+        Subject::Credential { kind, id: Some(id) } => {
+            let known = credentials.as_ref()?.as_ref().ok()?;
+            (!known.contains(id))
+                .then(|| format!("uses the {kind} credential {id}, which is not among those that this API key can see"))
+        }
+        Subject::Workflow(id) if id.is_empty() => Some("names no sub-workflow to call".into()),
+        Subject::Workflow(id) => {
+            absent.contains(id).then(|| format!("calls the workflow {id}, which does not exist or is archived"))
+        }
+        Subject::Field { sources, path } => {
+            let execution = execution.as_ref()?.as_ref()?;
+            let each: Option<Vec<_>> =
+                sources.iter().map(|(name, output)| missing_field(execution, name, *output, path)).collect();
+            let (missing, (source, _)) = each?.into_iter().zip(sources).next()?;
+            let existing: Vec<_> = missing.existing.into_iter().take(12).collect();
+            Some(format!(
+                "reads {}, which no item of {source} had in execution {}; they had {}",
+                missing.field,
+                execution.meta().id,
+                existing.join(", ")
+            ))
+        }
+    };
+    let unchecked = [
+        credentials
+            .as_ref()
+            .and_then(|listed| listed.as_ref().err())
+            .map(|_| "credential ids, which this n8n or API key cannot list"),
+        execution
+            .as_ref()
+            .filter(|found| found.is_none())
+            .map(|_| "the fields that expressions read, for want of a real execution"),
+    ];
+    (
+        checks.iter().filter_map(|check| Some(check.failed(missing(check)?))).collect(),
+        unchecked.into_iter().flatten().map(String::from).collect(),
+    )
+}
+
+async fn absent_workflows(context: &Context, checks: &[Check]) -> HashSet<String> {
+    let id_of = |check: &Check| {
+        if let Subject::Workflow(id) = &check.subject { Some(id.clone()).filter(|id| !id.is_empty()) } else { None }
+    };
+    let if_absent = |id: String| async move {
+        let found = context.client().workflow(&id).await;
+        found.map_or_else(|error| error == Error::NotFound, |workflow| workflow.archived).then_some(id)
+    };
+    let ids: BTreeSet<String> = checks.iter().filter_map(id_of).collect();
+    futures::stream::iter(ids)
+        .map(if_absent)
+        .buffer_unordered(8)
+        .collect::<Vec<_>>()
+        .await
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+/// A manual run may have used pinned data.
+async fn latest_real_execution(context: &Context, workflow_id: &str) -> Option<Arc<Execution>> {
+    let filter = ExecutionFilter { workflow_id: Some(workflow_id.to_owned()), ..ExecutionFilter::default() };
+    let (rows, _) = context.client().executions(filter, None).await.ok()?.take(50).await.ok()?;
+    let (row, _) = rows.into_iter().find(|(row, _)| {
+        matches!(row.status.as_str(), "success" | "error") && !matches!(row.mode.as_str(), "manual" | "evaluation")
+    })?;
+    context.loader.listed(&row).await.ok().filter(|execution| execution.missing_data().is_none())
+}

@@ -1,0 +1,55 @@
+//! Reads a workflow file, and only inside the directory that the operator allows.
+
+use std::path::Path;
+
+use json_view::clip;
+use workflow_edit::{Definition, import};
+
+use crate::Failure;
+use crate::context::{Context, blocking};
+
+/// Twice what n8n takes in one request by default, since a file may be indented and hold pinned data.
+const LARGEST_MB: u64 = 32;
+
+/// The workflow in a file, the file's own name, and a note on what was left out.
+pub(crate) async fn read_workflow_file(
+    context: &Context,
+    path: String,
+) -> Result<(Definition, String, Vec<String>), Failure> {
+    let root = context.options.files.clone().ok_or_else(|| {
+        Failure::new("this server may read no files; its operator can allow a directory with --files DIR")
+    })?;
+    let read = move || {
+        let refusal = |why: String| Failure::new(format!("cannot use {}: {why}", clip(&path, 200)));
+        let (text, stem) = read_inside(&root, path.trim()).map_err(refusal)?;
+        let imported = import(&text).map_err(|error| refusal(error.to_string()))?;
+        let left_out = Vec::from_iter(imported.left_out);
+        Ok((
+            imported.definition,
+            stem,
+            Vec::from_iter((!left_out.is_empty()).then(|| format!("not taken from the file: {}", left_out.join(", ")))),
+        ))
+    };
+    blocking(read).await?
+}
+
+fn read_inside(root: &Path, path: &str) -> Result<(String, String), String> {
+    // One answer for both, or this would tell which files exist elsewhere.
+    let absent = || {
+        format!(
+            "there is no such file inside {}, the only directory that this server may read (--files)",
+            root.display()
+        )
+    };
+    let file = root
+        .join(path)
+        .canonicalize()
+        .ok()
+        .filter(|file| file.starts_with(root) && file.is_file())
+        .ok_or_else(absent)?;
+    if file.metadata().map_err(|error| error.to_string())?.len() > LARGEST_MB << 20 {
+        return Err(format!("it is larger than the limit of {LARGEST_MB} MB"));
+    }
+    let text = std::fs::read_to_string(&file).map_err(|error| format!("it cannot be read as UTF-8 text: {error}"))?;
+    Ok((text, file.file_stem().unwrap_or_default().to_string_lossy().into_owned()))
+}

@@ -1,0 +1,58 @@
+//! The sequences of requests that change a workflow, shared by the tools that write.
+
+mod checks;
+mod create;
+mod files;
+mod own_run;
+mod publish;
+mod runs;
+mod tags;
+mod update;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+pub(crate) use checks::failed_checks;
+pub(crate) use create::{NewWorkflow, Strictness, create};
+pub(crate) use files::read_workflow_file;
+pub(crate) use own_run::OwnRun;
+pub(crate) use publish::{publish, refuse_unseen_draft, unpublish};
+pub(crate) use runs::{Ran, summary_of_run};
+use tokio::sync::OwnedMutexGuard;
+use tokio::time::Instant;
+use tokio_util::task::TaskTracker;
+pub(crate) use update::{Change, Terms, update};
+use workflow_edit::Document;
+
+use crate::Failure;
+use crate::context::Context;
+
+/// What this server's writes share.
+#[derive(Default)]
+pub(crate) struct Writes {
+    pub(crate) tasks: TaskTracker,
+    locks: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+    /// When a workflow was last published. n8n 2.x goes on running the old version for a moment.
+    pub(crate) last_publish: Mutex<Option<Instant>>,
+}
+
+impl Context {
+    /// The workflow that `text` names, read under a lock that our other writes to it wait for. n8n has no conflict
+    /// check, so of two edits made at once, one would be lost.
+    pub(crate) async fn locked_workflow(&self, text: &str) -> Result<(Document, OwnedMutexGuard<()>), Failure> {
+        let id = self.workflow(text).await?.id;
+        let lock = {
+            let mut locks = self.writes.locks.lock().unwrap_or_else(PoisonError::into_inner);
+            locks.retain(|_, lock| lock.strong_count() > 0);
+            let lock = locks.get(&id).and_then(Weak::upgrade).unwrap_or_default();
+            locks.insert(id.clone(), Arc::downgrade(&lock));
+            lock
+        };
+        let guard = lock.lock_owned().await;
+        Ok((self.read_again(&id).await?, guard))
+    }
+
+    pub(crate) async fn read_again(&self, id: &str) -> Result<Document, Failure> {
+        Ok(self.document(self.client().workflow(id).await?))
+    }
+}

@@ -1,0 +1,150 @@
+//! Saving, publishing and unpublishing. Each is confirmed by reading it back, and a failure reports the real state.
+
+use std::sync::PoisonError;
+
+use json_view::Call;
+use n8n_api::client::{Error, Method};
+use serde_json::json;
+use workflow_edit::{Definition, Document};
+
+use crate::Failure;
+use crate::context::Context;
+
+/// Saves `new` over `before`. With `as_draft`, a published version stays as it is.
+pub(super) async fn save(
+    context: &Context,
+    before: &Document,
+    new: &Definition,
+    as_draft: bool,
+) -> Result<Document, Failure> {
+    let id = &before.stored().id;
+    match put(context, before, new, as_draft).await {
+        Ok(()) => context
+            .read_again(id)
+            .await
+            .map_err(|failure| failure.and("n8n did accept the save, so read the workflow before trying again")),
+        Err(error) => Err(after_failure(context, before, format!("the save failed: {error}")).await),
+    }
+}
+
+async fn put(context: &Context, before: &Document, new: &Definition, as_draft: bool) -> Result<(), Error> {
+    let body = new.body(Definition::read(before.stored().root()).ok().as_ref());
+    let query = Vec::from_iter(as_draft.then(|| ("publishIfActive", "false".into())));
+    context.client().send(Method::PUT, &["workflows", &before.stored().id], &query, Some(body)).await.map(drop)
+}
+
+async fn activate(context: &Context, id: &str, version_id: Option<&str>) -> Result<(), Error> {
+    let body = version_id.map_or_else(|| json!({}), |version_id| json!({"versionId": version_id}));
+    let outcome = context.client().post(&["workflows", id, "activate"], body).await;
+    *context.writes.last_publish.lock().unwrap_or_else(PoisonError::into_inner) = Some(tokio::time::Instant::now());
+    outcome.map(drop)
+}
+
+/// Publishes `version`, a stored version of `current`, or else what was saved last.
+pub(crate) async fn publish(
+    context: &Context,
+    current: &Document,
+    version: Option<&Document>,
+) -> Result<Document, Failure> {
+    let id = &current.stored().id;
+    let mut wanted = version.unwrap_or(current).stored().version_id.clone();
+    // Without drafts n8n ignores the version that it is asked to publish, so the old one has to be saved again.
+    if let Some(version) = version.filter(|_| wanted != current.stored().version_id)
+        && !context.client().has_drafts().await?
+    {
+        let Definition { nodes, connections, .. } = Definition::read(version.stored().root())?;
+        let restored = Definition { nodes, connections, ..Definition::read(current.stored().root())? };
+        wanted.clone_from(&save(context, current, &restored, false).await?.stored().version_id);
+    }
+    let outcome = activate(context, id, wanted.as_deref()).await;
+    let now = context
+        .read_again(id)
+        .await
+        .map_err(|failure| failure.and("so it is not known whether the workflow was published"))?;
+    // Early 1.x versions do not say which version is live; there is only one.
+    let is_live =
+        now.stored().active && now.stored().active_version_id.as_ref().is_none_or(|live| Some(live) == wanted.as_ref());
+    match outcome {
+        Ok(()) if is_live => Ok(now),
+        Ok(()) => Err(after_failure(
+            context,
+            current,
+            "n8n accepted the publish, but reading it back does not show it".into(),
+        )
+        .await),
+        Err(error) => Err(after_failure(context, current, format!("publishing failed: {error}")).await),
+    }
+}
+
+pub(crate) async fn unpublish(context: &Context, id: &str) -> Result<Document, Failure> {
+    let outcome = context.client().post(&["workflows", id, "deactivate"], json!({})).await;
+    let now = context.read_again(id).await?;
+    match (now.stored().active, outcome) {
+        (false, _) => Ok(now),
+        (true, Err(error)) => Err(Failure::from(error).and("the workflow is still published")),
+        (true, Ok(_)) => Err(Failure::new("n8n accepted the request, but the workflow is still published")),
+    }
+}
+
+/// A draft that differs from the live version may hold somebody else's unfinished work. Its id shows that it was seen.
+pub(crate) fn refuse_unseen_draft(current: &Document, argument: &str) -> Result<(), Failure> {
+    let diff = current.live_version().map(|live| live.diff(current)).unwrap_or_default();
+    if diff.is_empty() {
+        return Ok(());
+    }
+    let version_id = current.stored().version_id.as_deref().unwrap_or_default();
+    let message = format!(
+        "nothing was changed: the saved draft differs from the live version as in data.diff, and publishing would ship that; if it should, pass {argument} \"{version_id}\""
+    );
+    Err(Failure::new(message).with_diff(diff))
+}
+
+/// A write that failed may have changed something all the same. Finds out what, and brings a live workflow back up.
+async fn after_failure(context: &Context, before: &Document, what: String) -> Failure {
+    let (old, failure) = (before.stored(), Failure::new(what));
+    let look = Call::new("get_workflow").with("id", old.id.as_str());
+    let now = match context.read_again(&old.id).await {
+        Ok(now) => now,
+        Err(cause) => {
+            return failure
+                .and(format!("the workflow's state is unknown, as it cannot be read: {cause}"))
+                .suggesting(look);
+        }
+    };
+    let new = now.stored();
+    if old.active && !new.active {
+        return match restore(context, before, &now).await {
+            Ok(true) => {
+                failure.and("that took the workflow offline, so the previous version was restored and is live again")
+            }
+            Ok(false) => failure
+                .and("THE WORKFLOW IS OFFLINE: n8n accepted its previous version, but it is not live")
+                .suggesting(look),
+            Err(cause) => failure
+                .and(format!("THE WORKFLOW IS OFFLINE, and restoring its previous version failed: {cause}"))
+                .suggesting(look),
+        };
+    }
+    let (diff, version_id) = (before.diff(&now), new.version_id.as_deref().unwrap_or_default());
+    let live = match (new.active, new.active_version_id == old.active_version_id) {
+        (false, _) => "the workflow is not published".into(),
+        (true, true) => "the live version is unchanged".into(),
+        (true, false) => format!("version {} is live now", new.active_version_id.as_deref().unwrap_or(version_id)),
+    };
+    match diff.is_empty() && new.name == old.name {
+        true => failure.and(format!("this step stored nothing, and {live}")),
+        false => failure
+            .and(format!("the changes in data.diff were stored all the same, as version {version_id}, and {live}"))
+            .with_diff(diff),
+    }
+}
+
+async fn restore(context: &Context, before: &Document, now: &Document) -> Result<bool, Failure> {
+    let old = before.stored();
+    let has_drafts = context.client().has_drafts().await?;
+    if !has_drafts {
+        put(context, now, &Definition::read(old.root())?, false).await?;
+    }
+    activate(context, &old.id, old.active_version_id.as_deref().filter(|_| has_drafts)).await?;
+    Ok(context.read_again(&old.id).await?.stored().active)
+}

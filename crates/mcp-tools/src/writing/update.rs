@@ -1,0 +1,232 @@
+//! Changing a stored workflow: what is refused, what is saved, and what goes live.
+
+use exec_format::plural;
+use json_view::{Call, Reply, Shown};
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+use workflow_edit::{Definition, Document, Problem, Severity, paged};
+
+use super::failed_checks;
+use super::publish::{publish, refuse_unseen_draft, save};
+use super::tags::set_tags;
+use crate::context::Context;
+use crate::{Failure, Response};
+
+const MOST_WARNINGS: usize = 8;
+
+/// A workflow as it should become.
+pub(crate) struct Change {
+    /// It began as [`Document::editable`], so its secrets read `[redacted]`.
+    pub(crate) edited: Definition,
+    pub(crate) tags: Option<Vec<String>>,
+    pub(crate) notes: Vec<String>,
+}
+
+/// How the caller wants it saved.
+pub(crate) struct Terms {
+    pub(crate) base_version_id: Option<String>,
+    pub(crate) publish: bool,
+    pub(crate) dry_run: bool,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Outcome {
+    id: String,
+    version_id: Option<String>,
+    saved: bool,
+    /// Whether production runs what is saved.
+    live: bool,
+    /// The version to roll back to.
+    previous_version_id: Option<String>,
+    renamed_from: Option<String>,
+    previous_tags: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<Problem>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
+}
+
+/// Refuses a workflow with errors that `before` did not have, and gives the new warnings.
+pub(super) async fn validated(
+    context: &Context,
+    before: Option<&Document>,
+    after: &Document,
+    refuses: fn(&Problem) -> bool,
+) -> Result<Vec<Problem>, Failure> {
+    let (errors, mut warnings): (Vec<_>, Vec<_>) = after.problems_since(before).into_iter().partition(refuses);
+    if !errors.is_empty() {
+        let listed: Vec<String> = errors.iter().take(5).map(Problem::to_string).collect();
+        return Err(Failure::new(format!(
+            "nothing was saved, as it would bring in {}: {}",
+            plural(errors.len(), "error"),
+            listed.join("; ")
+        )));
+    }
+    let (known, mut checks) = (before.map(Document::checks).unwrap_or_default(), after.checks());
+    checks.retain(|check| !known.iter().any(|old| old.is_same(check)));
+    warnings.extend(failed_checks(context, before.map(|before| before.stored().id.as_str()), &checks).await.0);
+    Ok(warnings)
+}
+
+/// Keeps the first few warnings, and gives a note on the others.
+pub(super) fn shortened(warnings: &mut Vec<Problem>) -> Option<String> {
+    let more = warnings.len().checked_sub(MOST_WARNINGS).filter(|more| *more > 0)?;
+    warnings.truncate(MOST_WARNINGS);
+    Some(format!("{more} more warnings; validate_workflow lists all"))
+}
+
+/// Makes `change` to `before`, which the caller holds the lock of.
+pub(crate) async fn update(
+    context: &Context,
+    before: &Document,
+    change: Change,
+    terms: &Terms,
+) -> Result<Response, Failure> {
+    let (old, Change { mut edited, tags, mut notes }) = (before.stored(), change);
+    refuse_stale(context, before, terms).await?;
+    let stored = Definition::read(old.root())?;
+    before.restore_secrets(&mut edited)?;
+    let is_changed = edited != stored;
+    if is_changed {
+        notes.extend(edited.complete(Some(&stored))?);
+    }
+    let after = Document::of(&edited, before.redactor())?;
+    let mut warnings = validated(context, Some(before), &after, |problem| problem.severity == Severity::Error).await?;
+    notes.extend(shortened(&mut warnings).into_iter().chain(left_behind(before, &after)));
+    let diff = before.diff(&after);
+    let sorted = |names: &[String]| names.iter().cloned().collect::<std::collections::BTreeSet<_>>();
+    let tags = tags.filter(|tags| sorted(tags) != sorted(&old.tags()));
+
+    let as_draft = old.active && is_changed && context.client().has_drafts().await?;
+    let obstacle = match old.active && is_changed && !terms.publish {
+        true if !as_draft => Some("this n8n has no drafts, so any change to a published workflow is live at once"),
+        true if edited.settings != stored.settings => {
+            Some("settings cannot be drafted, so a change to them is live at once")
+        }
+        _ => None,
+    };
+    if terms.publish && terms.base_version_id.is_none() {
+        refuse_unseen_draft(before, "baseVersionId")?;
+    }
+    let is_live = |document: &Document| document.stored().active && document.live_version().is_none();
+    let mut outcome = Outcome {
+        id: old.id.clone(),
+        version_id: old.version_id.clone(),
+        renamed_from: (edited.name != stored.name).then(|| stored.name.clone()),
+        previous_tags: tags.as_ref().map(|_| old.tags()),
+        warnings,
+        notes,
+        ..Outcome::default()
+    };
+    if terms.dry_run {
+        let needs = obstacle.map(|why| format!("; it would need publish, since {why}")).unwrap_or_default();
+        return respond(
+            context,
+            format!("Dry run: {}, nothing saved{needs}", plural(diff.len(), "change")),
+            &outcome,
+            &diff,
+            &[],
+        );
+    }
+    if let Some(why) = obstacle {
+        return Err(Failure::new(format!(
+            "nothing was saved: {why}; pass publish to make it anyway. data.diff has the old values"
+        ))
+        .with_diff(diff));
+    }
+
+    let mut now = if is_changed { save(context, before, &edited, as_draft).await? } else { before.clone() };
+    outcome.saved = is_changed || tags.is_some();
+    let so_far = |now: &Document| {
+        format!(
+            "before that, {}",
+            if is_changed {
+                format!("the change was saved as version {}", now.stored().version_id.as_deref().unwrap_or_default())
+            } else {
+                "nothing was saved".into()
+            }
+        )
+    };
+    if terms.publish && !is_live(&now) {
+        now = publish(context, &now, None).await.map_err(|failure| failure.and(so_far(&now)))?;
+    }
+    if let Some(tags) = &tags {
+        set_tags(context, &old.id, tags)
+            .await
+            .map_err(|error| Failure::new(format!("the tags were not set: {error}")).and(so_far(&now)))?;
+    }
+    // n8n has the last word on what is stored: it binds credentials by name, for one.
+    let diff = before.diff(&now);
+    (outcome.version_id, outcome.live) = (now.stored().version_id.clone(), is_live(&now));
+    outcome.previous_version_id =
+        old.active_version_id.clone().filter(|previous| now.stored().active_version_id.as_ref() != Some(previous));
+    let message = match (outcome.saved, outcome.live, now.stored().active) {
+        (false, true, _) if !is_live(before) => "Nothing to save; the saved version is live now",
+        (false, ..) => "Nothing to change",
+        (true, true, _) => "Saved, and live",
+        (true, false, true) => "Saved as a draft; production still runs the published version",
+        (true, false, false) => "Saved; the workflow is not published",
+    };
+    let publishing = |version_id: &String| {
+        Call::new("set_workflow_active")
+            .with("id", old.id.as_str())
+            .with("active", true)
+            .with("versionId", version_id.as_str())
+    };
+    let next =
+        outcome.version_id.as_ref().filter(|_| is_changed && now.stored().active && !outcome.live).map(publishing);
+    let whole_diff = old.version_id.as_ref().filter(|_| diff.len() > 10).map(|version_id| {
+        Call::new("get_workflow_history").with("id", old.id.as_str()).with("versionId", version_id.as_str())
+    });
+    respond(context, message.into(), &outcome, &diff, &next.into_iter().chain(whole_diff).collect::<Vec<_>>())
+}
+
+fn respond(
+    context: &Context,
+    message: String,
+    outcome: &Outcome,
+    diff: &[Shown],
+    guidance: &[Call],
+) -> Result<Response, Failure> {
+    Ok(Response::new(
+        &paged(&Reply::new(message, outcome.clone()), ("diff", diff), 0, (None, guidance), context.budget)?,
+        context.budget,
+    ))
+}
+
+async fn refuse_stale(context: &Context, current: &Document, terms: &Terms) -> Result<(), Failure> {
+    let stored = current.stored();
+    if stored.archived {
+        return Err(Failure::new(format!(
+            "{} is archived, and cannot be changed; set_workflow_active takes it out of the archive",
+            stored.name
+        )));
+    }
+    let Some(base) =
+        terms.base_version_id.as_deref().map(str::trim).filter(|base| Some(*base) != stored.version_id.as_deref())
+    else {
+        return Ok(());
+    };
+    let since = context.version(current, base).await.map(|base| base.diff(current)).unwrap_or_default();
+    let message = format!(
+        "nothing was saved: baseVersionId is stale, as the workflow is now at version {}; read it again",
+        stored.version_id.as_deref().unwrap_or_default()
+    );
+    Err(Failure::new(message).with_diff(since))
+}
+
+/// Pinned and static data are kept by node name, and are never sent.
+fn left_behind(before: &Document, after: &Document) -> Vec<String> {
+    let gone = before.stored().graph.nodes().iter().filter(|node| after.stored().graph.node(&node.name).is_none());
+    let (pinned, state) = (before.root().get("pinData"), before.root().get("staticData"));
+    let note = |name: &String| match (pinned.field(name), state.field(&format!("node:{name}"))) {
+        (_, Some(_)) => {
+            Some(format!("n8n keeps a trigger's state under its name, so that of \"{name}\" does not follow a rename"))
+        }
+        (Some(_), None) => Some(format!("the pinned data of \"{name}\" stays under that name")),
+        (None, None) => None,
+    };
+    gone.filter_map(|node| note(&node.name)).take(5).collect()
+}

@@ -1,0 +1,311 @@
+//! A workflow to be changed, and the rules of n8n's API for what it may hold.
+
+use std::collections::HashSet;
+
+use json_view::{Raw, clip, did_you_mean};
+use n8n_api::Workflow;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::EditError;
+
+/// A JSON object, with its keys in order.
+pub type Object = serde_json::Map<String, Value>;
+
+/// The keys that n8n's API takes on a node. It refuses any other, even one that it stored itself.
+pub(crate) const NODE_KEYS: [&str; 19] = [
+    "id",
+    "name",
+    "type",
+    "typeVersion",
+    "position",
+    "parameters",
+    "credentials",
+    "webhookId",
+    "disabled",
+    "notes",
+    "notesInFlow",
+    "executeOnce",
+    "alwaysOutputData",
+    "retryOnFail",
+    "maxTries",
+    "waitBetweenTries",
+    "continueOnFail",
+    "onError",
+    "customTelemetryTags",
+];
+/// The settings that every supported n8n takes.
+const SETTINGS: [&str; 12] = [
+    "saveExecutionProgress",
+    "saveManualExecutions",
+    "saveDataErrorExecution",
+    "saveDataSuccessExecution",
+    "executionTimeout",
+    "errorWorkflow",
+    "timezone",
+    "executionOrder",
+    "callerPolicy",
+    "callerIds",
+    "timeSavedPerExecution",
+    "availableInMCP",
+];
+/// The settings that 2.x takes and 1.x refuses.
+pub const NEWER_SETTINGS: [&str; 5] =
+    ["binaryMode", "timeSavedMode", "redactionPolicy", "customTelemetryTags", "credentialResolverId"];
+
+/// The parts of a workflow that an edit may change. Static and pinned data are not among them, so they are never sent.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Definition {
+    /// The workflow's name.
+    pub name: String,
+    /// Its nodes.
+    pub nodes: Vec<Object>,
+    /// Its connections.
+    pub connections: Object,
+    /// Its settings.
+    pub settings: Object,
+    /// The frames around nodes on the canvas, on 2.x.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node_groups: Option<Vec<Value>>,
+}
+
+pub(crate) fn name_of(node: &Object) -> &str {
+    text_of(node, "name")
+}
+
+pub(crate) fn text_of<'n>(node: &'n Object, key: &str) -> &'n str {
+    node.get(key).and_then(Value::as_str).unwrap_or_default()
+}
+
+pub(crate) fn is_setting(key: &str) -> bool {
+    SETTINGS.contains(&key) || NEWER_SETTINGS.contains(&key)
+}
+
+impl Definition {
+    /// The definition in a workflow's JSON, secrets and all.
+    pub fn read(workflow: Raw) -> Result<Self, EditError> {
+        fn part<T: serde::de::DeserializeOwned>(workflow: Raw, key: &str) -> Result<Option<T>, EditError> {
+            let unreadable = |error: serde_json::Error| match error.is_data() {
+                true => format!("its {key} are not in n8n's form"),
+                false => format!("its {key} cannot be written back unchanged: {error}"),
+            };
+            Ok(serde_json::from_str(workflow.get(key).json()).map_err(unreadable)?)
+        }
+        Ok(Self {
+            name: workflow.get("name").text().unwrap_or_default().into(),
+            nodes: part(workflow, "nodes")?.unwrap_or_default(),
+            connections: part(workflow, "connections")?.unwrap_or_default(),
+            settings: part(workflow, "settings")?.unwrap_or_default(),
+            node_groups: part(workflow, "nodeGroups")?,
+        })
+    }
+
+    pub(crate) fn indexed(&self) -> Result<Workflow, EditError> {
+        Ok(Workflow::read(serde_json::to_string(self).unwrap_or_default()).map_err(|error| error.to_string())?)
+    }
+
+    /// The body of the request that creates this, or that turns `stored` into it.
+    pub fn body(&self, stored: Option<&Definition>) -> String {
+        // n8n keeps a setting that is left out, except two that 1.x resets; and it stores some that it would refuse.
+        let is_sent =
+            |key: &String, value: &Value| match stored.is_some_and(|stored| stored.settings.get(key) == Some(value)) {
+                true => SETTINGS.contains(&key.as_str()) && value != "DEFAULT" && !value.is_null(),
+                false => true,
+            };
+        let settings = self
+            .settings
+            .iter()
+            .filter(|(key, value)| is_sent(key, value))
+            .map(|(key, value)| (key.clone(), value.clone()))
+            .collect();
+        let groups = self.node_groups.clone().filter(|groups| {
+            stored.and_then(|stored| stored.node_groups.as_ref()).map_or(!groups.is_empty(), |old| old != groups)
+        });
+        serde_json::to_string(&Self { settings, node_groups: groups, ..self.clone() }).unwrap_or_default()
+    }
+
+    /// The node that `node` is a new form of: the one with its id, or else its name.
+    pub(crate) fn counterpart(&self, node: &Object) -> Option<(usize, &Object)> {
+        let with = |key: &'static str| {
+            self.nodes
+                .iter()
+                .enumerate()
+                .filter(move |(_, other)| !text_of(node, key).is_empty() && text_of(other, key) == text_of(node, key))
+        };
+        with("id")
+            .find(|(_, other)| name_of(other) == name_of(node))
+            .or_else(|| with("id").next())
+            .or_else(|| with("name").next())
+    }
+
+    /// Replaces the list of nodes. A node that is there already keeps the keys that `keeps` accepts and the new form
+    /// leaves out; null removes a key.
+    pub fn replace_nodes(&mut self, nodes: Vec<Object>, keeps: impl Fn(&str) -> bool) {
+        let merged = |mut node: Object| {
+            let old = self
+                .counterpart(&node)
+                .map(|(_, old)| old)
+                .filter(|old| text_of(&node, "type").is_empty() || text_of(&node, "type") == text_of(old, "type"));
+            let missing: Vec<_> =
+                old.into_iter().flatten().filter(|(key, _)| keeps(key) && !node.contains_key(*key)).collect();
+            node.extend(missing.into_iter().map(|(key, value)| (key.clone(), value.clone())));
+            node.retain(|key, value| !value.is_null() || old.is_some_and(|old| old.get(key) == Some(value)));
+            node
+        };
+        self.nodes = nodes.into_iter().map(merged).collect();
+    }
+
+    /// Replaces the nodes with those of a file, which leaves out what is at its default. Only what a file may lack for
+    /// other reasons is kept.
+    pub fn replace_nodes_from_file(&mut self, nodes: Vec<Object>) {
+        self.replace_nodes(nodes, |key| {
+            matches!(key, "id" | "webhookId" | "credentials" | "position") || !NODE_KEYS.contains(&key)
+        });
+    }
+
+    /// Replaces the connections, completing each as n8n would write it.
+    pub fn replace_connections(&mut self, mut connections: Object) -> Result<(), EditError> {
+        for (from, kinds) in connections.iter_mut().filter(|(from, kinds)| self.connections.get(*from) != Some(kinds)) {
+            let wrong = || {
+                format!(
+                    r#"the connections of "{}" must look like {{"main":[[{{"node":"Next","type":"main","index":0}}]]}}"#,
+                    clip(from, 100)
+                )
+            };
+            for (kind, outputs) in kinds.as_object_mut().ok_or_else(wrong)? {
+                // A list of targets where a list of outputs belongs can only mean the first output.
+                if outputs.as_array().is_some_and(|outputs| !outputs.is_empty() && outputs.iter().all(Value::is_object))
+                {
+                    *outputs = json!([outputs.take()]);
+                }
+                for targets in outputs.as_array_mut().ok_or_else(wrong)?.iter_mut().filter(|targets| !targets.is_null())
+                {
+                    for target in targets.as_array_mut().ok_or_else(wrong)? {
+                        let target = target
+                            .as_object_mut()
+                            .filter(|target| !text_of(target, "node").is_empty())
+                            .ok_or_else(wrong)?;
+                        target.entry("type").or_insert(kind.as_str().into());
+                        target.entry("index").or_insert(0.into());
+                    }
+                }
+            }
+        }
+        self.connections = connections;
+        Ok(())
+    }
+
+    /// Changes the settings that are named, and no other.
+    pub fn merge_settings(&mut self, settings: Object) -> Result<(), EditError> {
+        for (key, value) in settings {
+            match self.settings.get(&key) {
+                old if old.unwrap_or(&Value::Null) == &value => {}
+                _ if !is_setting(&key) => {
+                    return Err(
+                        format!("n8n has no setting \"{}\"; {}", clip(&key, 60), did_you_mean(&key, SETTINGS)).into()
+                    );
+                }
+                _ if value.is_null() => {
+                    return Err(format!("n8n's API cannot remove the setting {key}; give it another value").into());
+                }
+                _ => drop(self.settings.insert(key, value)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks what n8n would refuse without saying why, and fills in what new nodes lack: ids, webhook ids and a place
+    /// on the canvas. Gives a note for each guess that was made.
+    pub fn complete(&mut self, stored: Option<&Definition>) -> Result<Vec<String>, EditError> {
+        let (mut notes, mut ids) = (Vec::new(), HashSet::new());
+        for node in &mut self.nodes {
+            let old = stored.and_then(|stored| stored.counterpart(node)).map(|(_, old)| old);
+            check_node(node, old)?;
+            if old == Some(node) {
+                ids.insert(text_of(node, "id").to_owned());
+                continue;
+            }
+            if text_of(node, "id").is_empty() || !ids.insert(text_of(node, "id").to_owned()) {
+                node.insert("id".into(), new_id().into());
+            }
+            if !node.contains_key("typeVersion") {
+                notes.push(format!(
+                    "{} had no typeVersion and got 1, which may be an old form of the node",
+                    name_of(node)
+                ));
+                node.insert("typeVersion".into(), 1.into());
+            }
+            node.entry("parameters").or_insert(json!({}));
+            if old.is_none() && text_of(node, "webhookId").is_empty() && has_webhook(node) {
+                give_webhook(node);
+            }
+        }
+        let ids: HashSet<&str> = self.nodes.iter().map(|node| text_of(node, "id")).collect();
+        if let Some(groups) = &mut self.node_groups {
+            groups.retain_mut(|group| {
+                group.get_mut("nodeIds").and_then(Value::as_array_mut).is_none_or(|members| {
+                    let was_empty = members.is_empty();
+                    members.retain(|id| id.as_str().is_some_and(|id| ids.contains(id)));
+                    was_empty || !members.is_empty()
+                })
+            });
+        }
+        crate::layout::place_new_nodes(self)?;
+        Ok(notes)
+    }
+}
+
+fn check_node(node: &Object, old: Option<&Object>) -> Result<(), EditError> {
+    let (name, kind) = (clip(name_of(node), 100), text_of(node, "type"));
+    let fault = match node.keys().find(|key| !NODE_KEYS.contains(&key.as_str())) {
+        _ if name.is_empty() || kind.is_empty() => format!(
+            "every node needs a name and a type, and one has only {}",
+            clip(&node.keys().cloned().collect::<Vec<_>>().join(", "), 200)
+        ),
+        Some(key) if old.is_some_and(|old| old.contains_key(key)) => format!(
+            "the stored node \"{name}\" has the key {key}, which n8n's API refuses, so saving would drop it; edit this workflow in n8n's editor, or drop the key on purpose with setNodeOption and valueJson null"
+        ),
+        Some(key) => format!(
+            "a node cannot have the key \"{}\", as \"{name}\" does; {}",
+            clip(key, 60),
+            did_you_mean(key, NODE_KEYS)
+        ),
+        None if old.is_some_and(|old| text_of(old, "type") == kind) => return Ok(()),
+        None if !kind.contains('.') => format!(
+            "the type of \"{name}\" must name its package, as in n8n-nodes-base.{kind} or @n8n/n8n-nodes-langchain.{kind}"
+        ),
+        None => return Ok(()),
+    };
+    Err(fault.into())
+}
+
+fn has_webhook(node: &Object) -> bool {
+    let kind = text_of(node, "type").rsplit('.').next().unwrap_or_default();
+    let never =
+        ["manualTrigger", "scheduleTrigger", "errorTrigger", "executeWorkflowTrigger", "workflowTrigger", "n8nTrigger"];
+    let waits_for_answer = node
+        .get("parameters")
+        .and_then(|parameters| parameters.get("operation"))
+        .is_some_and(|operation| operation == "sendAndWait");
+    matches!(kind, "webhook" | "wait" | "form")
+        || waits_for_answer
+        || (kind.ends_with("Trigger") && !never.contains(&kind))
+}
+
+/// Gives a node a new webhook id. Its path follows, if it had none or was the old id.
+pub(crate) fn give_webhook(node: &mut Object) {
+    let id = new_id();
+    let old = node.insert("webhookId".into(), id.as_str().into());
+    let needs_path = text_of(node, "type") == "n8n-nodes-base.webhook";
+    if let Some(parameters) = node.get_mut("parameters").and_then(Value::as_object_mut)
+        && ((needs_path && text_of(parameters, "path").is_empty())
+            || (old.is_some() && parameters.get("path") == old.as_ref()))
+    {
+        parameters.insert("path".into(), id.into());
+    }
+}
+
+fn new_id() -> String {
+    uuid::Uuid::new_v4().to_string()
+}

@@ -1,0 +1,82 @@
+//! A workflow to be read.
+
+use json_view::{Excerpt, Limits, Literals, Redactor, Shown, View};
+use n8n_api::edits::edits;
+use n8n_api::{Node, Span, Workflow};
+
+use crate::{Definition, EditError};
+
+const EDIT_LIMITS: Limits = Limits::new(200, 5, 12, 6);
+
+/// A workflow together with the secrets found in it.
+#[derive(Debug, Clone)]
+pub struct Document {
+    pub(crate) workflow: Workflow,
+    pub(crate) redactor: Redactor,
+}
+
+impl Document {
+    /// `workflow`, hiding its own secrets and those that `known` hides. If that hides nothing, neither does this.
+    pub fn new(workflow: Workflow, known: &Redactor) -> Self {
+        let mut secrets = Literals::default();
+        workflow.graph.nodes().iter().for_each(|node| secrets.collect(workflow.raw(node.parameters)));
+        for (_, part) in
+            workflow.root().entries().filter(|(key, _)| matches!(&**key, "pinData" | "staticData" | "activeVersion"))
+        {
+            secrets.collect(part);
+        }
+        Self { redactor: known.joined(&Redactor::new(secrets)), workflow }
+    }
+
+    /// A definition, to be read like a stored workflow.
+    pub fn of(definition: &Definition, known: &Redactor) -> Result<Self, EditError> {
+        Ok(Self::new(definition.indexed()?, known))
+    }
+
+    /// What was stored. Nothing in it is redacted.
+    pub fn stored(&self) -> &Workflow {
+        &self.workflow
+    }
+
+    /// What hides this workflow's secrets.
+    pub fn redactor(&self) -> &Redactor {
+        &self.redactor
+    }
+
+    /// The published version, where it is another than the one saved last.
+    pub fn live_version(&self) -> Option<Document> {
+        let differs = self.workflow.active
+            && self.workflow.active_version_id.is_some()
+            && self.workflow.active_version_id != self.workflow.version_id;
+        let live = Some(self.workflow.root().get("activeVersion")).filter(|live| differs && !live.is_null())?;
+        Workflow::read(live.json().to_owned()).ok().map(|live| Self::new(live, &self.redactor))
+    }
+
+    /// What turns this into `after`, an entry for each node, link and the settings.
+    pub fn diff(&self, after: &Document) -> Vec<Shown> {
+        let redactor = self.redactor.joined(&after.redactor);
+        let edits = edits(self.workflow.version(&redactor), after.workflow.version(&redactor));
+        edits.iter().map(|edit| edit.excerpt.show(EDIT_LIMITS)).collect()
+    }
+
+    /// The whole workflow, or one of its nodes.
+    pub fn excerpt(&self, node_name: Option<&str>) -> Result<Excerpt<'_>, EditError> {
+        Ok(node_name.map_or(Ok(self.root()), |name| self.node(name).map(|node| self.view(node.span)))?.into())
+    }
+
+    /// The whole workflow.
+    pub fn root(&self) -> View<'_> {
+        self.redactor.view(self.workflow.root())
+    }
+
+    /// The value at `span`.
+    pub fn view(&self, span: Span) -> View<'_> {
+        self.redactor.view(self.workflow.raw(span))
+    }
+
+    /// The node called `name`, or an error with the closest real names.
+    pub fn node(&self, name: &str) -> Result<&Node, EditError> {
+        let graph = &self.workflow.graph;
+        graph.node(name).ok_or_else(|| crate::no_such_node(name, graph.nodes().iter().map(|node| node.name.as_str())))
+    }
+}

@@ -1,0 +1,95 @@
+//! Edits of n8n's nested `connections` object.
+
+use n8n_api::{Link, MAIN};
+use serde_json::{Value, json};
+
+use super::Operation;
+use crate::{Definition, EditError};
+
+/// No node has more outputs, and each one before the last needs a place in a list.
+const MOST_OUTPUTS: usize = 200;
+
+impl Definition {
+    /// Calls `visit` with each link and the JSON of its target, and keeps the link if it answers true.
+    pub(crate) fn retain_links(&mut self, mut visit: impl FnMut(&Link, &mut Value) -> bool) {
+        for (from, kinds) in &mut self.connections {
+            for (kind, outputs) in kinds.as_object_mut().into_iter().flatten() {
+                for (output, targets) in outputs.as_array_mut().into_iter().flatten().enumerate() {
+                    let Some(targets) = targets.as_array_mut() else { continue };
+                    targets.retain_mut(|target| {
+                        let to = target.get("node").and_then(Value::as_str).unwrap_or_default().to_owned();
+                        let input = target.get("index").and_then(Value::as_u64).unwrap_or(0) as usize;
+                        visit(&Link { from: from.clone(), output, kind: kind.clone(), to, input }, target)
+                    });
+                }
+            }
+        }
+    }
+
+    /// Removes the links that `matches` accepts, and gives them.
+    pub(crate) fn remove_links(&mut self, matches: impl Fn(&Link) -> bool) -> Vec<Link> {
+        let mut removed = Vec::new();
+        self.retain_links(|link, _| {
+            removed.extend(matches(link).then(|| link.clone()));
+            !matches(link)
+        });
+        removed
+    }
+
+    pub(super) fn connect(&mut self, link: &Link) -> Result<(), EditError> {
+        [&link.from, &link.to].into_iter().try_for_each(|name| self.node_mut(name).map(drop))?;
+        if link.output.max(link.input) > MOST_OUTPUTS || (link.kind != MAIN && !link.kind.starts_with("ai_")) {
+            return Err(
+                format!("{link} is no possible link: kind is main or starts with ai_, and indexes start at 0").into()
+            );
+        }
+        let malformed = || {
+            EditError(format!(
+                "the stored connections of \"{}\" are not in n8n's form; send whole connections",
+                link.from
+            ))
+        };
+        let kinds = self.connections.entry(&link.from).or_insert(json!({})).as_object_mut().ok_or_else(malformed)?;
+        let outputs = kinds.entry(&link.kind).or_insert(json!([])).as_array_mut().ok_or_else(malformed)?;
+        outputs.resize(outputs.len().max(link.output + 1), json!([]));
+        let target = json!({"node": link.to, "type": link.kind, "index": link.input});
+        match outputs.get_mut(link.output) {
+            Some(Value::Array(targets)) if targets.contains(&target) => {}
+            Some(Value::Array(targets)) => targets.push(target),
+            Some(unused) => *unused = json!([target]),
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Removes the links between two nodes, narrowed by whatever else the operation gives.
+    pub(super) fn disconnect(&mut self, operation: &Operation) -> Result<Vec<Link>, EditError> {
+        let asked = operation.link()?;
+        let removed = self.remove_links(|link| {
+            (&link.from, &link.to) == (&asked.from, &asked.to)
+                && operation.output.is_none_or(|output| output == link.output)
+                && operation.input.is_none_or(|input| input == link.input)
+                && operation.kind.as_ref().is_none_or(|kind| *kind == link.kind)
+        });
+        if removed.is_empty() {
+            [&asked.from, &asked.to].into_iter().try_for_each(|name| self.node_mut(name).map(drop))?;
+            let existing: Vec<_> =
+                self.indexed()?.graph.links_from(&asked.from).take(10).map(Link::to_string).collect();
+            return Err(format!(
+                "there is no such link from \"{}\" to \"{}\"; it has [{}]",
+                asked.from,
+                asked.to,
+                existing.join(", ")
+            )
+            .into());
+        }
+        Ok(removed)
+    }
+
+    pub(super) fn insert_between(&mut self, middle: &str, operation: &Operation) -> Result<(), EditError> {
+        let [old] = <[Link; 1]>::try_from(self.disconnect(operation)?)
+            .map_err(|links| format!("{} links join those two nodes; say which with output and input", links.len()))?;
+        self.connect(&Link { to: middle.to_owned(), input: 0, ..old.clone() })?;
+        self.connect(&Link { from: middle.to_owned(), output: 0, ..old })
+    }
+}

@@ -1,0 +1,114 @@
+//! What a workflow expects of its instance. The caller looks each thing up, and says what is missing.
+
+use json_view::View;
+use n8n_api::expression::expressions;
+use n8n_api::{MAIN, Node};
+
+use super::{Flow, Problem, Severity, identity};
+use crate::Document;
+
+/// Something that a node expects to exist.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Subject {
+    /// A credential of a type. Without an id, the node needs one and has none.
+    Credential { kind: String, id: Option<String> },
+    /// A sub-workflow.
+    Workflow(String),
+    /// A field in the items of at least one of some outputs, each a node's name and an output or all of them.
+    Field { sources: Vec<(String, Option<usize>)>, path: Vec<String> },
+}
+
+/// One expectation of one node.
+#[derive(Debug, Clone)]
+pub struct Check {
+    /// What is expected.
+    pub subject: Subject,
+    node: Node,
+}
+
+impl Check {
+    /// Whether `other` is the same expectation of the same node.
+    pub fn is_same(&self, other: &Check) -> bool {
+        identity(&self.node) == identity(&other.node) && self.subject == other.subject
+    }
+
+    /// The problem, if the subject is not there. It is a warning, since a key may not see everything and data may vary.
+    pub fn failed(&self, message: String) -> Problem {
+        let rule = match self.subject {
+            Subject::Credential { .. } => "missingCredential",
+            Subject::Workflow(_) => "missingSubWorkflow",
+            Subject::Field { .. } => "missingField",
+        };
+        Problem::new(Severity::Warning, rule, Some(&self.node), "", message)
+    }
+}
+
+impl Document {
+    /// Everything that the workflow expects of its instance.
+    pub fn checks(&self) -> Vec<Check> {
+        let mut checks = Vec::new();
+        for node in Flow::of(&self.workflow.graph).working() {
+            let parameters = self.view(node.parameters);
+            let mut subjects = credentials(node, self.view(node.span).get("credentials"), parameters);
+            subjects.extend(sub_workflow(node, parameters));
+            for subject in self.fields(node, parameters) {
+                if !subjects.contains(&subject) {
+                    subjects.push(subject);
+                }
+            }
+            checks.extend(subjects.into_iter().map(|subject| Check { subject, node: node.clone() }));
+        }
+        checks
+    }
+
+    fn fields(&self, node: &Node, parameters: View) -> Vec<Subject> {
+        let graph = &self.workflow.graph;
+        let inputs: Vec<_> = graph
+            .links_to(&node.name)
+            .filter(|link| link.kind == MAIN)
+            .map(|link| (link.from.clone(), Some(link.output)))
+            .collect();
+        let reads = expressions(parameters)
+            .into_iter()
+            .flat_map(|expression| expression.reads(parameters))
+            .filter(|read| !read.is_guarded);
+        reads
+            .map(|read| Subject::Field {
+                sources: read.node.map_or_else(|| inputs.clone(), |name| vec![(name, None)]),
+                path: read.path,
+            })
+            .collect()
+    }
+}
+
+/// An API key cannot read node descriptions, so a need for a credential is known only where the node says so itself.
+fn credentials(node: &Node, attached: View, parameters: View) -> Vec<Subject> {
+    let id = |reference: View| reference.get("id").scalar().filter(|id| !id.is_empty()).map(String::from);
+    let mut subjects: Vec<_> = attached
+        .entries()
+        .map(|(kind, reference)| Subject::Credential { kind: kind.into(), id: id(reference) })
+        .collect();
+    let needed = match parameters.get("authentication").text().as_deref() {
+        Some("genericCredentialType") => parameters.get("genericAuthType").text(),
+        Some("predefinedCredentialType") => parameters.get("nodeCredentialType").text(),
+        _ => ["lmChat", "embeddings"]
+            .iter()
+            .any(|start| node.short_type().starts_with(start) && subjects.is_empty())
+            .then(|| "its provider".into()),
+    };
+    subjects.extend(
+        needed
+            .filter(|kind| attached.field(kind).is_none())
+            .map(|kind| Subject::Credential { kind: kind.into(), id: None }),
+    );
+    subjects
+}
+
+fn sub_workflow(node: &Node, parameters: View) -> Option<Subject> {
+    let is_stored = matches!(node.short_type(), "executeWorkflow" | "toolWorkflow")
+        && parameters.get("source").text().is_none_or(|source| source == "database");
+    let parameter = parameters.get("workflowId");
+    let id = parameter.get("value").scalar().or_else(|| parameter.scalar()).unwrap_or_default();
+    (is_stored && !id.starts_with('=')).then(|| Subject::Workflow(id.into()))
+}

@@ -1,0 +1,103 @@
+//! Rules about nodes and the links between them.
+
+use std::collections::HashSet;
+
+use n8n_api::Node;
+
+use super::Severity::{Error, Warning};
+use super::{Flow, Problem, identity};
+
+/// The AI nodes that cannot run without a chat model.
+const NEED_MODEL: [&str; 9] = [
+    "agent",
+    "agentTool",
+    "chainLlm",
+    "chainSummarization",
+    "chainRetrievalQa",
+    "informationExtractor",
+    "textClassifier",
+    "sentimentAnalysis",
+    "toolVectorStore",
+];
+
+pub(super) fn problems(flow: &Flow) -> Vec<Problem> {
+    let graph = flow.graph;
+    let (mut problems, mut names) = (Vec::new(), HashSet::new());
+    for node in graph.nodes().iter().filter(|node| !names.insert(&node.name)) {
+        problems.push(Problem::new(Error, "duplicateName", Some(node), "", "is the name of more than one node".into()));
+    }
+    for link in graph.links() {
+        let (from, to) = (graph.node(&link.from), graph.node(&link.to));
+        if let Some(missing) = from.map_or(Some(&link.from), |_| to.is_none().then_some(&link.to)) {
+            let about = format!("{missing} {}", from.or(to).map_or(link.to.as_str(), identity));
+            problems.push(Problem::new(
+                Error,
+                "connectionToNothing",
+                None,
+                &about,
+                format!("the connection {link} names \"{missing}\", which is no node"),
+            ));
+        }
+    }
+    if flow.reached.is_empty() {
+        problems.push(Problem::new(
+            Warning,
+            "noTrigger",
+            None,
+            "",
+            "the workflow has no enabled trigger, so nothing can start it".into(),
+        ));
+    }
+    for node in flow.working() {
+        // Of a chain that nothing reaches, its first node says it all.
+        let is_first =
+            graph.links_to(&node.name).all(|link| link.kind != n8n_api::MAIN) && !graph.is_sub_node(&node.name);
+        let is_in_circle = || {
+            graph
+                .links_to(&node.name)
+                .all(|link| graph.downstream([node.name.as_str()], None).contains(link.from.as_str()))
+                && !graph.is_sub_node(&node.name)
+        };
+        if !flow.reached.is_empty() && !flow.is_reachable(&node.name) && (is_first || is_in_circle()) {
+            let after = graph
+                .downstream([node.name.as_str()], None)
+                .into_iter()
+                .filter(|name| *name != node.name && !flow.is_reachable(name))
+                .count();
+            let others = if after > 0 { format!(", and neither can {after} after it") } else { String::new() };
+            problems.push(Problem::new(
+                Warning,
+                "unreachable",
+                Some(node),
+                "",
+                format!("cannot be reached from a trigger{others}"),
+            ));
+        }
+        problems.extend(missing_model(flow, node).into_iter().chain(open_loop(flow, node)));
+    }
+    problems
+}
+
+fn missing_model<'g>(flow: &Flow<'g>, node: &'g Node) -> Option<Problem> {
+    let needs_one = node.node_type.starts_with("@n8n/n8n-nodes-langchain.") && NEED_MODEL.contains(&node.short_type());
+    let has_one = flow.graph.links_to(&node.name).any(|link| {
+        link.kind == "ai_languageModel" && flow.graph.node(&link.from).is_some_and(|model| !model.disabled)
+    });
+    (needs_one && !has_one).then(|| {
+        Problem::new(
+            flow.severity(node),
+            "noModel",
+            Some(node),
+            "",
+            "has no chat model connected to it as ai_languageModel".into(),
+        )
+    })
+}
+
+fn open_loop(flow: &Flow, node: &Node) -> Option<Problem> {
+    let output = node.loop_output()?;
+    let message =
+        format!("is a loop, but nothing leads from its output {output} back to it, so only the first batch is handled");
+    (!flow.graph.loop_body(node).contains(node.name.as_str()))
+        .then(|| Problem::new(Warning, "loopNeverReturns", Some(node), "", message))
+}
