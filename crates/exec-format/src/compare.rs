@@ -87,6 +87,7 @@ pub fn compare(
         None => format!("Execution {id} and {baseline_id} ran the same nodes, with the same item counts and fields"),
     };
     message += &match edits.len() {
+        _ if now.meta().workflow_id != then.meta().workflow_id => "; they are runs of different workflows".into(),
         0 => "; the workflow is unchanged".into(),
         count => format!("; the workflow has {}", plural(count, "change")),
     };

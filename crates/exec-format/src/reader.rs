@@ -166,6 +166,12 @@ impl<'a> NodeRuns<'a> {
         self.reader.graph().is_sub_node(self.name) || self.runs.first().is_some_and(|run| run.ai_connection.is_some())
     }
 
+    /// Whether n8n may only have assumed its pairing, by position: it cannot see what code does to the order of items.
+    pub(crate) fn pairs_by_position(self) -> bool {
+        matches!(self.short_type(), "code" | "function")
+            && self.parameters().get("mode").text().as_deref() != Some("runOnceForEachItem")
+    }
+
     pub(crate) fn loop_output(self) -> Option<usize> {
         self.definition?.loop_output()
     }
@@ -228,6 +234,11 @@ impl<'a> NodeRun<'a> {
 
     pub(crate) fn metadata(self) -> View<'a> {
         self.node.reader.view(self.stored.metadata)
+    }
+
+    pub(crate) fn hints(self) -> Vec<String> {
+        let hints = self.node.reader.view(self.stored.hints).elements();
+        hints.filter_map(|hint| hint.get("message").text()).map(|text| crate::words::without_markup(&text)).collect()
     }
 
     /// Whether n8n made the run up from its log after a crash, with a placeholder for its items.
@@ -320,10 +331,11 @@ impl<'a> NodeRun<'a> {
                 self.main_input().and_then(|(input, _)| self.source(input)).map(|source| (source.clone(), 0)),
             );
         }
-        pairs
+        let origins = pairs
             .into_iter()
-            .filter_map(|pair| Some((pair.source.or_else(|| self.source(pair.input).cloned())?, pair.item)))
-            .collect()
+            .filter_map(|pair| Some((pair.source.or_else(|| self.source(pair.input).cloned())?, pair.item)));
+        // A Merge names some origins twice.
+        origins.collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 
     /// The runs of the models, tools and other sub-nodes that served this run, in order.

@@ -8,10 +8,10 @@ use regex::{Regex, RegexBuilder};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use crate::diagnosis::{Fault, Site, failed_run, swallowed_error};
+use crate::diagnosis::{Cause, Fault, failed_child, failed_run, swallowed_error};
 use crate::reader::{NodeRun, Reader};
 use crate::words::time;
-use crate::{Execution, QueryError};
+use crate::{Case, Execution, QueryError};
 
 const LONGEST_TEXT: usize = 500;
 const MOST_FATES: usize = 4;
@@ -21,7 +21,10 @@ const MOST_FATES: usize = 4;
 pub struct Search {
     /// Matches the text in stored JSON, however that escapes it.
     stored: Regex,
+    /// Matches it in shown text, as group 1.
     shown: Regex,
+    /// The same, but not inside a longer word or number.
+    whole: Regex,
 }
 
 /// The text's story in one execution.
@@ -78,21 +81,30 @@ impl Search {
         };
         Ok(Self {
             stored: compile(&text.chars().map(any_form).collect::<String>())?,
-            shown: compile(&regex::escape(text))?,
+            shown: compile(&format!("({})", regex::escape(text)))?,
+            whole: compile(&format!("(?:^|[^A-Za-z0-9])({})(?:[^A-Za-z0-9]|$)", regex::escape(text)))?,
         })
     }
 
-    /// Where the text entered `execution` and its fate, if it is there.
-    pub fn in_execution(&self, execution: &Execution) -> Option<Occurrence> {
-        let reader = execution.reader();
-        if !reader.view(reader.stored.span).may_match(&self.stored) {
-            return None;
-        }
+    /// Whether the text can be in `execution` at all. It is quick, and spares fetching what a [`Case`] needs.
+    pub fn may_be_in(&self, execution: &Execution) -> bool {
+        execution.reader().view(execution.stored.span).may_match(&self.stored)
+    }
+
+    /// Where the text entered the case's execution and its fate, if it is there. Where it stands whole, longer values that
+    /// hold it are left alone: `A-1` is not `A-10`.
+    pub fn in_case(&self, case: &Case) -> Option<Occurrence> {
+        let whole = Self { shown: self.whole.clone(), ..self.clone() };
+        whole.in_items(case).or_else(|| self.in_items(case)).or_else(|| self.outside_items(&case.reader().runs()))
+    }
+
+    fn in_items(&self, case: &Case) -> Option<Occurrence> {
+        let reader = case.reader();
         let runs = reader.runs();
         let mut marked: HashMap<Output, BTreeSet<usize>> = HashMap::new();
         let (mut entry, mut fates) = (None, IndexSet::new());
         for run in &runs {
-            let holders = self.follow(*run, &mut marked, &mut fates);
+            let holders = self.follow(case, *run, &mut marked, &mut fates);
             if let (None, Some((branch, index))) = (&entry, holders.first()) {
                 let (pointer, value) = self.place_in(run.output(*branch).get(*index)?.0)?;
                 let pointer = pointer
@@ -110,7 +122,7 @@ impl Search {
                 entry = Some(found);
             }
         }
-        let Some(entry) = entry else { return self.outside_items(&runs) };
+        let entry = entry?;
         fates.extend(ends(reader, &runs, &marked));
         let more = fates.len().checked_sub(MOST_FATES).filter(|more| *more > 0).map(|more| format!("…[+{more} more]"));
         let fate = fates.into_iter().take(MOST_FATES).chain(more).collect::<Vec<_>>().join("; ");
@@ -124,6 +136,7 @@ impl Search {
     /// here, and gives the places of those that hold the text.
     fn follow<'a>(
         &self,
+        case: &'a Case,
         run: NodeRun<'a>,
         marked: &mut HashMap<Output<'a>, BTreeSet<usize>>,
         fates: &mut IndexSet<String>,
@@ -139,6 +152,7 @@ impl Search {
         let may_hold = reader.view(run.stored.span).may_match(&self.stored);
         let (mut holders, mut descendants, mut explained, mut is_paired) =
             (Vec::new(), Vec::new(), HashSet::new(), true);
+        let mut is_mispaired = false;
         for (branch, items) in run.outputs().into_iter().enumerate().filter(|_| may_hold || may_descend) {
             for (index, item) in items.items().enumerate() {
                 let mut origins = if may_descend { run.origins(item) } else { Vec::new() };
@@ -150,11 +164,17 @@ impl Search {
                     .collect();
                 if may_hold && self.place_in(item.0).is_some() {
                     holders.push((branch, index));
+                    is_mispaired |= origins.is_empty() && !arrived.is_empty();
                     explained.extend(origins);
                 } else if !origins.is_empty() {
                     descendants.push(((branch, index), origins));
                 }
             }
+        }
+        // The text came out of an item that did not hold it, so code has reordered them and only the text can be trusted.
+        if is_mispaired && run.node.pairs_by_position() {
+            descendants.clear();
+            is_paired = false;
         }
         // When one item is split into many and some of them hold the text, the others are about something else.
         descendants.retain(|(_, origins)| origins.iter().any(|origin| !explained.contains(origin)));
@@ -166,7 +186,7 @@ impl Search {
             .any(|(source, index)| !explained.contains(&(source.node.clone(), source.run, source.output, *index)));
 
         if !arrived.is_empty() && run.has_failed() && run.outputs().is_empty() {
-            fates.insert(failure_fate(run, &arrived));
+            fates.insert(self.failure_fate(case, run, &arrived));
         } else if !arrived.is_empty() && run.stored.status == "waiting" {
             fates.insert(format!("waiting at {name}"));
         } else if vanished && run.node.loop_output().is_none() && (is_paired || holders.is_empty()) {
@@ -175,6 +195,11 @@ impl Search {
             } else {
                 format!("reached {name}, which does not record where its items go")
             });
+        }
+        if let Some(cause) =
+            (!arrived.is_empty() && fates.len() <= MOST_FATES).then(|| failed_child(case, run.node)).flatten()
+        {
+            fates.extend(self.fate_in_child(&cause));
         }
         for (branch, index) in passed {
             if let Some(error) = run
@@ -193,6 +218,44 @@ impl Search {
         holders
     }
 
+    /// The failure of a sub-workflow, if it failed on an item that holds the text.
+    fn fate_in_child(&self, cause: &Cause) -> Option<String> {
+        let root = cause.root();
+        self.place_in(root.json?)?;
+        Some(format!(
+            "failed at {} in sub-execution {}: {}",
+            root.node_name()?,
+            root.reader.meta().id,
+            root.fault.headline()
+        ))
+    }
+
+    fn failure_fate<'a>(&self, case: &'a Case, run: NodeRun<'a>, arrived: &[(&n8n_api::Source, usize)]) -> String {
+        let (name, cause) = (run.node.name, Cause::of_run(case, run));
+        if let Some(fate) = self.fate_in_child(&cause).filter(|_| cause.chain.len() > 1) {
+            return fate;
+        }
+        let site = &cause.surface;
+        let repeats = site.repeats();
+        match site.item {
+            Some((_, failing)) if arrived.iter().any(|(_, index)| *index == failing) => {
+                format!("failed at {name}: {}", cause.root().fault.headline())
+            }
+            Some((_, failing)) => {
+                let was_handled =
+                    repeats.later_items_sent.is_some() || arrived.iter().any(|(_, index)| *index < failing);
+                format!(
+                    "stopped at {name}, which failed on another item {}",
+                    if was_handled { "but may have acted on this one" } else { "before this one" }
+                )
+            }
+            None if cause.chain.len() > 1 && cause.root().json.is_some() => {
+                format!("stopped at {name}, whose sub-workflow failed on an item without the text")
+            }
+            None => format!("was in the input of {name} when it failed: {}", cause.root().fault.headline()),
+        }
+    }
+
     /// The pointer to the first value in `view` that holds the text, and that value.
     fn place_in(&self, view: View) -> Option<(String, String)> {
         let mut found = None;
@@ -202,7 +265,8 @@ impl Search {
                 let is_data = !is_file_content
                     && !["/pairedItem", "/index", "/metadata"].iter().any(|key| pointer.starts_with(key));
                 let text = (is_data && leaf.may_match(&self.stored)).then(|| leaf.flat_text());
-                let value = text.as_ref().and_then(|text| Some(around(text, self.shown.find(text)?.range())));
+                let value =
+                    text.as_ref().and_then(|text| Some(around(text, self.shown.captures(text)?.get(1)?.range())));
                 // Some data is keyed by its ids.
                 let key = || {
                     pointer
@@ -255,24 +319,6 @@ impl Search {
             items: None,
             fate: String::new(),
         }
-    }
-}
-
-fn failure_fate(run: NodeRun, arrived: &[(&n8n_api::Source, usize)]) -> String {
-    let (name, site) = (run.node.name, Site::of(run));
-    let repeats = site.repeats();
-    match site.item {
-        Some((_, failing)) if arrived.iter().any(|(_, index)| *index == failing) => {
-            format!("failed at {name}: {}", site.fault.headline())
-        }
-        Some((_, failing)) => {
-            let was_handled = repeats.later_items_sent.is_some() || arrived.iter().any(|(_, index)| *index < failing);
-            format!(
-                "stopped at {name}, which failed on another item {}",
-                if was_handled { "but may have acted on this one" } else { "before this one" }
-            )
-        }
-        None => format!("was in the input of {name} when it failed: {}", site.fault.headline()),
     }
 }
 

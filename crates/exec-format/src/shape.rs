@@ -51,7 +51,16 @@ pub(crate) fn missing_in<'a>(items: impl Iterator<Item = Item<'a>>, path: &[Stri
     let (depth, parents) = deepest?;
     let keys: indexmap::IndexSet<String> =
         parents.iter().flat_map(|parent| parent.keys().take(500)).map(String::from).collect();
-    let existing: indexmap::IndexSet<&String> = closest(path.get(depth)?, &keys).into_iter().chain(&keys).collect();
+    // The field may be there, one level further in: a webhook's data is under `body`.
+    let wanted = path.get(depth)?;
+    let deeper = parents
+        .first()?
+        .entries()
+        .take(500)
+        .filter(|(_, child)| child.field(wanted).is_some())
+        .map(|(key, _)| format!("{key}.{wanted}"));
+    let deeper: Vec<String> = deeper.take(3).collect();
+    let existing: indexmap::IndexSet<&String> = deeper.iter().chain(closest(wanted, &keys)).chain(&keys).collect();
     Some(MissingField { field: path.get(..=depth)?.join("."), existing: existing.into_iter().cloned().collect() })
 }
 

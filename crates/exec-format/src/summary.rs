@@ -90,7 +90,7 @@ pub struct NodeRow {
     pub items: Option<usize>,
     /// Those of each output, if it has several.
     pub branches: Option<Vec<usize>>,
-    /// The items that a Filter dropped.
+    /// The items that a Filter dropped, or that matched no rule of a Switch.
     pub dropped: Option<usize>,
     /// True if it is switched off, and only passed its input on.
     pub disabled: Option<bool>,
@@ -107,10 +107,19 @@ impl NodeRow {
             status: node.status().to_owned(),
             runs: Some(node.run_count()).filter(|runs| *runs > 1),
             items: is_known.then(|| counts.iter().sum()),
-            dropped: Some(node.runs().map(NodeRun::dropped).sum()).filter(|dropped| *dropped > 0),
+            dropped: Some(node.runs().map(dropped).sum()).filter(|dropped| *dropped > 0),
             branches: (counts.len() > 1).then_some(counts),
             disabled: node.definition.is_some_and(|node| node.disabled).then_some(true),
         }
+    }
+}
+
+fn dropped(run: NodeRun) -> usize {
+    match run.node.short_type() {
+        "switch" if !run.has_failed() && run.node.parameters().at("/options/allMatchingOutputs").is_null() => {
+            run.input_count().saturating_sub(run.output_counts().iter().sum())
+        }
+        _ => run.dropped(),
     }
 }
 

@@ -88,6 +88,7 @@ impl Screen {
         self.fact("input item", failure.item_index.map(|index| format!("{index}{from}")));
         self.fact("inferred", failure.inferred.as_ref());
         self.fact("its data", failure.input_item.as_ref().map(Shown::json));
+        self.fact("it reads", failure.reads.as_ref().map(Shown::json));
         let repeats = failure.repeats;
         let done = [
             repeats.passes_before.map(|passes| {

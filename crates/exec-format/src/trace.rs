@@ -1,5 +1,7 @@
 //! One item, followed back to the trigger through `pairedItem`.
 
+use std::collections::HashSet;
+
 use json_view::{Budget, Call, Excerpt, Limits, Reply, diff, pointer_tokens};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
@@ -65,6 +67,37 @@ impl<'a> Place<'a> {
             .collect()
     }
 
+    /// The origins, the likeliest first, and whether the first was chosen by its values. Code may have reordered items
+    /// that n8n pairs by position; and of many items made into one, the one that matters is the one most like `later`.
+    fn likeliest_origins(self, later: Option<Item>) -> (Vec<Self>, bool) {
+        let mut origins = self.origins();
+        let (candidates, like): (Vec<Self>, Item) = match (origins.len(), self.run.source(0)) {
+            (0 | 1, Some(source)) if self.run.node.pairs_by_position() => {
+                let earlier = self.run.node.reader.run_at(source);
+                ((0..MOST_CANDIDATES).map_while(|index| Self::at(earlier?, source.output, index)).collect(), self.item)
+            }
+            (3.., _) => (origins.iter().take(MOST_CANDIDATES).copied().collect(), later.unwrap_or(self.item)),
+            _ => return (origins, false),
+        };
+        let wanted = values(like);
+        let scores: Vec<usize> =
+            candidates.iter().map(|candidate| values(candidate.item).intersection(&wanted).count()).collect();
+        let top = scores
+            .iter()
+            .copied()
+            .max()
+            .filter(|top| *top > 0 && scores.iter().filter(|score| *score == top).count() == 1);
+        let best = candidates.into_iter().zip(&scores).find(|(_, score)| Some(**score) == top).map(|(best, _)| best);
+        let is_first =
+            |best: &Self| origins.first().is_some_and(|first| first.index == best.index && first.run.is_same(best.run));
+        let Some(best) = best.filter(|best| origins.len() > 1 || !is_first(best)) else { return (origins, false) };
+        match origins.iter().position(|origin| origin.index == best.index && origin.run.is_same(best.run)) {
+            Some(at) => origins.swap(0, at),
+            None => origins = vec![best],
+        }
+        (origins, true)
+    }
+
     fn aimed(self, call: Call) -> Call {
         let call = call.with("nodeName", self.run.node.name).with("runIndex", self.run.index_if_several());
         call.with("side", "output").with("branch", (self.branch > 0).then_some(self.branch))
@@ -75,6 +108,31 @@ impl<'a> Place<'a> {
     }
 }
 
+/// The first values of an item.
+fn values(item: Item) -> HashSet<String> {
+    let mut values = HashSet::new();
+    item.json().visit_leaves(&mut |_, leaf| {
+        values.extend((leaf.size() < 200).then(|| leaf.flat_text().into_owned()));
+        values.len() < 50
+    });
+    values
+}
+
+/// One item on the way, and what it was made from.
+struct Link<'a> {
+    place: Place<'a>,
+    origins: Vec<Place<'a>>,
+    is_inferred: bool,
+}
+
+impl<'a> Link<'a> {
+    fn at(place: Place<'a>, later: Option<Item>) -> Self {
+        let (origins, is_inferred) = place.likeliest_origins(later);
+        Self { place, origins, is_inferred }
+    }
+}
+
+const MOST_CANDIDATES: usize = 5000;
 const STEP_LIMITS: Limits = Limits::new(100, 2, 12, 4);
 /// More steps than any reply holds. It also ends a trail that a damaged execution leads in a circle.
 const MOST_STEPS: usize = 1000;
@@ -83,17 +141,17 @@ impl Case {
     /// The way of one item from the trigger, within `budget`.
     pub fn trace(&self, query: &TraceQuery, budget: Budget) -> Result<Reply<Trace>, QueryError> {
         let start = self.place_of(query)?;
-        let mut trail = vec![(start, start.origins())];
-        while let Some(origin) =
-            trail.last().and_then(|(_, origins)| origins.first().copied()).filter(|_| trail.len() < MOST_STEPS)
+        let mut trail = vec![Link::at(start, None)];
+        while let Some((link, origin)) =
+            trail.last().and_then(|link| Some((link, *link.origins.first()?))).filter(|_| trail.len() < MOST_STEPS)
         {
-            trail.push((origin, origin.origins()));
+            trail.push(Link::at(origin, Some(link.place.item)));
         }
-        let (first, is_cut) = trail.last().map_or((start, false), |(place, origins)| (*place, !origins.is_empty()));
+        let (first, is_cut) = trail.last().map_or((start, false), |link| (link.place, !link.origins.is_empty()));
         let lost = (!is_cut && first.run.source(0).is_some())
             .then(|| format!("{} did not record which input item this came from", first.run.node.name));
         let whose = format!("Item {} of {}", start.index, start.run.node.name);
-        let message = match &lost {
+        let mut message = match &lost {
             Some(why) => format!("{whose} can be traced back {}: {why}", plural(trail.len() - 1, "step")),
             None if is_cut => format!("{whose} came through more than {MOST_STEPS} runs"),
             None => format!(
@@ -103,12 +161,21 @@ impl Case {
                 plural(trail.len() - 1, "step")
             ),
         };
+        if let Some(merge) = trail.iter().find(|link| link.origins.len() > 1 && !link.is_inferred) {
+            message += &format!(
+                "; {} made it from {} items, of which the first is followed",
+                merge.place.run.node.name,
+                merge.origins.len()
+            );
+        }
+        let caller = self.reader().stored.parent_id.as_ref().filter(|_| lost.is_none() && !is_cut);
+        message.extend(caller.map(|id| format!("; execution {id} sent it")));
         let (item, _) = start.item.excerpt().show_within(budget.tokens() / 5);
         let read_item = start.aimed(start.run.call());
         let cut_item: Vec<Call> =
             item.rest(&format!("/output/items/{}", start.index)).iter().map(|place| place.call(&read_item)).collect();
         let mut bytes = 0;
-        let steps = trail.iter().map(|(place, origins)| step(*place, origins).show(STEP_LIMITS));
+        let steps = trail.iter().map(|link| step(link).show(STEP_LIMITS));
         let steps: Vec<Shown> = steps
             .take_while(|step| {
                 let before = bytes;
@@ -119,14 +186,12 @@ impl Case {
         Ok(budget.largest(1, steps.len(), |count| {
             let shown = || trail.iter().take(count);
             let cut = shown().zip(&steps).filter(|(_, step)| !step.is_whole()).take(3);
-            let in_full =
-                cut.map(|((place, _), _)| place.aimed(place.run.call()).with("offset", place.index).with("limit", 1));
-            let other_origins = shown()
-                .flat_map(|(_, origins)| origins.iter().skip(1).take(1))
-                .take(2)
-                .map(|origin| origin.trace_call());
-            let further =
-                shown().next_back().and_then(|(_, origins)| origins.first()).map(|origin| origin.trace_call());
+            let in_full = cut.map(|(Link { place, .. }, _)| {
+                place.aimed(place.run.call()).with("offset", place.index).with("limit", 1)
+            });
+            let other_origins =
+                shown().flat_map(|link| link.origins.iter().skip(1).take(1)).take(2).map(|origin| origin.trace_call());
+            let further = shown().next_back().and_then(|link| link.origins.first()).map(|origin| origin.trace_call());
             let guidance = further.into_iter().chain(other_origins).chain(cut_item.clone()).chain(in_full).collect();
             Reply::new(
                 message.clone(),
@@ -174,7 +239,7 @@ impl Case {
     }
 }
 
-fn step<'a>(place: Place<'a>, origins: &[Place<'a>]) -> Excerpt<'a> {
+fn step<'a>(Link { place, origins, is_inferred }: &Link<'a>) -> Excerpt<'a> {
     let changes = origins.first().map(|origin| diff(origin.item.json(), place.item.json())).unwrap_or_default();
     let filled = |excerpt: Excerpt<'a>| (excerpt.child_count() > 0).then_some(excerpt);
     let added = changes
@@ -192,6 +257,7 @@ fn step<'a>(place: Place<'a>, origins: &[Place<'a>]) -> Excerpt<'a> {
         ("branch", (place.branch > 0).then(|| Excerpt::number(place.branch))),
         ("itemIndex", Some(Excerpt::number(place.index))),
         ("madeFromItems", (origins.len() > 1).then(|| Excerpt::number(origins.len()))),
+        ("inferred", is_inferred.then(|| Excerpt::text("the next step's item was recognised by its values"))),
         ("item", origins.is_empty().then(|| place.item.without_headers())),
         ("added", filled(Excerpt::object(added))),
         ("changed", filled(Excerpt::object(changed))),

@@ -29,10 +29,12 @@ pub struct Run {
     pub error: Option<Span>,
     /// Links to sub-executions and other notes.
     pub metadata: Span,
+    /// What the editor would show as warnings beside the output.
+    pub hints: Span,
 }
 
 /// An output of an earlier run.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Source {
     /// The node's name.
     pub node: String,
@@ -76,6 +78,7 @@ impl Run {
                 run.stored_inputs = Some(branches(cursor, &mut run.ai_connection)).filter(|inputs| !inputs.is_empty())
             }
             "error" if cursor.kind() != json_view::Kind::Null => run.error = Some(cursor.skip().into()),
+            "hints" => run.hints = cursor.skip().into(),
             "metadata" => run.metadata = cursor.skip().into(),
             _ => {}
         });

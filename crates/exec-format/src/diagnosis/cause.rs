@@ -143,7 +143,8 @@ impl<'a> Cause<'a> {
             root.execution_id = Some(deepest.reader.meta().id.clone());
             root.workflow_name = Some(deepest.reader.stored.workflow_name.clone());
         }
-        let surface = self.surface.report(None, root.input_item.is_none().then_some(item));
+        let mut surface = self.surface.report(None, root.input_item.is_none().then_some(item));
+        surface.inferred = surface.inferred.filter(|_| surface.item_index.is_some() || root.input_item.is_none());
         Failure { cause: Some(Box::new(root)), chain, not_followed: self.not_followed.clone(), ..surface }
     }
 }

@@ -84,10 +84,15 @@ impl<'a> Fault<'a> {
                 && !pattern!(GENERIC).is_match(text)
                 && http_answer(text).is_none()
         };
-        let http_code =
-            inner.get("httpCode").scalar().map(String::from).or_else(|| answer.as_ref().map(|(code, _)| code.clone()));
-        let body =
-            answer.map(|(_, body)| body).or_else(|| context.get("data").present().map(|data| data.flat_text().into()));
+        let http_code = inner
+            .get("httpCode")
+            .scalar()
+            .or_else(|| error.get("statusCode").scalar())
+            .map(String::from)
+            .or_else(|| answer.as_ref().map(|(code, _)| code.clone()));
+        let body = answer.map(|(_, body)| body).or_else(|| {
+            context.get("data").present().or_else(|| error.get("body").present()).map(|data| data.flat_text().into())
+        });
         let response = body
             .map(|body| if Raw::parse(&body).is_ok() { body } else { plain(&body) })
             .filter(|body| !body.is_empty());
@@ -171,6 +176,22 @@ impl<'a> Fault<'a> {
         ];
         let context = self.context.iter().map(|(key, value)| (key.as_str(), Excerpt::from(*value)));
         Excerpt::object(fields.into_iter().filter_map(|(key, value)| Some((key, value?))).chain(context))
+    }
+
+    /// n8n 1.x keeps a node's requests in the order in which they were answered, and so may attach another item's to
+    /// the error. Unless `item` bears the URL out, this shows the expression that made it instead.
+    pub(crate) fn check_request(&mut self, node: NodeRuns, item: View, is_order_kept: bool) {
+        let parameters = node.parameters();
+        let template = expressions(parameters).into_iter().find(|expression| expression.pointer == "/url");
+        let Some((request, template)) = self.request.as_mut().zip(template) else { return };
+        let reads = template.reads(parameters).into_iter().filter(|read| read.node.is_none());
+        let values: Vec<_> =
+            reads.filter_map(|read| item.descend(&read.path)?.scalar()).filter(|value| !value.is_empty()).collect();
+        let is_in_url = |value: &str| request.split(|letter: char| "/?&=,".contains(letter)).any(|part| part == value);
+        let is_borne_out = !values.is_empty() && values.iter().all(|value| is_in_url(value));
+        if !is_borne_out && !is_order_kept {
+            *request = format!("{} {}", request.split(' ').next().unwrap_or_default(), template.text);
+        }
     }
 
     /// Whether the node had sent a request when it failed.

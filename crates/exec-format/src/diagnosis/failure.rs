@@ -1,6 +1,7 @@
 //! One failure: where it happened, on which item, and what had gone through before.
 
 use json_view::{Call, Excerpt, Limits, Shown};
+use n8n_api::expression::{expressions, item_reads};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -33,6 +34,8 @@ pub struct Failure {
     pub error: Option<Shown>,
     /// The input item.
     pub input_item: Option<Shown>,
+    /// Where the item is shortened: the values in it that the node reads.
+    pub reads: Option<Shown>,
     /// What had gone through before the failure.
     #[serde(flatten)]
     pub repeats: Repeats,
@@ -89,6 +92,8 @@ pub(crate) struct Site<'a> {
     pub(crate) item: Option<(usize, usize)>,
     pub(crate) inferred: Option<String>,
     excerpt: Option<Excerpt<'a>>,
+    /// The failing item itself.
+    pub(crate) json: Option<json_view::View<'a>>,
 }
 
 impl<'a> Site<'a> {
@@ -114,6 +119,11 @@ impl<'a> Site<'a> {
         let is_prompt = run.stored.ai_connection.as_deref() == Some("ai_languageModel");
         let reads_headers = run.node.parameters().may_match(json_view::pattern!(r#"[.'"{ ]headers[.\[\\' ,}]"#));
         let item = index.filter(|_| !is_prompt).and_then(|index| items.get(index));
+        site.json = item.map(|item| item.json());
+        if let Some(json) = site.json.filter(|_| items.len() > 1) {
+            // Only 2.x gives a stored size.
+            site.fault.check_request(run.node, json, reader.meta().stored_bytes.is_some());
+        }
         site.excerpt = item.map(|item| if reads_headers { item.excerpt() } else { item.without_headers() });
         site
     }
@@ -126,6 +136,7 @@ impl<'a> Site<'a> {
             item: None,
             inferred: None,
             excerpt: None,
+            json: None,
         }
     }
 
@@ -164,6 +175,7 @@ impl<'a> Site<'a> {
     pub(super) fn report(&self, error: Option<Limits>, item: Option<Limits>) -> Failure {
         let run = self.run.filter(|run| !run.node.is_sub_node());
         let node = self.run.map(|run| run.node.view());
+        let input_item = self.excerpt.as_ref().zip(item).map(|(excerpt, limits)| excerpt.show(limits));
         Failure {
             node_name: self.node_name().map(String::from),
             run_index: self.run.and_then(NodeRun::index_if_several),
@@ -176,10 +188,29 @@ impl<'a> Site<'a> {
             error: error.map(|limits| {
                 self.fault.excerpt().show(Limits { keys: limits.keys.max(6), depth: limits.depth + 1, ..limits })
             }),
-            input_item: self.excerpt.as_ref().zip(item).map(|(excerpt, limits)| excerpt.show(limits)),
+            reads: input_item.as_ref().filter(|shown| !shown.is_whole()).and_then(|shown| self.hidden_reads(shown)),
+            input_item,
             repeats: self.repeats(),
             ..Failure::default()
         }
+    }
+
+    /// The fields that the node reads from the item and that `shown` leaves out.
+    fn hidden_reads(&self, shown: &Shown) -> Option<Shown> {
+        let (parameters, json) = (self.run?.node.parameters(), self.json?);
+        let on_line = self.fault.line.iter().flat_map(|(_, line)| item_reads(line, false));
+        let reads =
+            expressions(parameters).into_iter().flat_map(|expression| expression.reads(parameters)).chain(on_line);
+        let paths: indexmap::IndexSet<Vec<String>> =
+            reads.filter(|read| read.node.is_none()).map(|read| read.path).collect();
+        let visible = self.reader.redactor.view(json_view::Raw::parse(shown.json()).ok()?);
+        let hidden = paths
+            .iter()
+            .filter(|path| visible.descend(*path).is_none())
+            .filter_map(|path| Some((path.join("."), json.descend(path)?.into())));
+        Some(Excerpt::object(hidden))
+            .filter(|reads| reads.child_count() > 0)
+            .map(|reads| reads.show(Limits::new(60, 2, 6, 2)))
     }
 
     /// The call that shows this failure in full.

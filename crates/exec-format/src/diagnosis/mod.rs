@@ -16,7 +16,7 @@ pub(crate) use error::Fault;
 pub use failure::{Failure, Repeats};
 pub(crate) use failure::{Site, failed_run};
 pub use findings::{Finding, FindingKind};
-pub(crate) use findings::{findings, findings_of, swallowed_error};
+pub(crate) use findings::{failed_child, findings, findings_of, swallowed_error};
 pub(crate) use state::{missing_data, reported_failure, unfinished};
 
 use crate::{Case, Depth};
@@ -25,7 +25,7 @@ use crate::{Case, Depth};
 pub(crate) fn look_around(case: &Case, depth: Depth) {
     let failed = failed_run(case.reader());
     let followed = failed.map(|run| cause::follow(case, run));
-    case.reader().executed().for_each(|node| drop(findings::failed_children(case, node)));
+    case.reader().executed().for_each(|node| drop(failed_child(case, node)));
     if let Some(deepest) =
         followed.and_then(|followed| followed.runs.last().copied()).filter(|_| depth == Depth::Summary)
     {

@@ -8,6 +8,7 @@ use super::NodeQuery;
 use crate::QueryError;
 use crate::item::Item;
 use crate::reader::{Branch, NodeRun};
+use crate::shape::missing_in;
 use crate::words::plural;
 
 /// A reply about the whole node shows this many items of each side, unless asked for more.
@@ -200,12 +201,21 @@ impl<'a> Pager<'a> {
         let sample = || self.items_from(self.query.offset.unwrap_or(0)).take(50);
         let is_absent =
             |field: &&String| sample().all(|item| item.projected(std::slice::from_ref(field)).child_count() == 0);
-        let (field, first) = self.query.fields.iter().find(is_absent).zip(sample().next())?;
+        let path: Vec<String> = self
+            .query
+            .fields
+            .iter()
+            .find(is_absent)?
+            .split(['.', '/'])
+            .filter(|key| !key.is_empty())
+            .map(String::from)
+            .collect();
+        let missing = missing_in(sample(), &path)?;
+        let hint = did_you_mean(missing.field.rsplit('.').next()?, &missing.existing);
         Some(format!(
-            "the {} items here have no field \"{}\"; {}",
+            "the {} items here have no field \"{}\"; {hint}",
             self.side.name(),
-            json_view::clip(field, 60),
-            did_you_mean(field, first.json().keys())
+            json_view::clip(&missing.field, 60)
         ))
     }
 }

@@ -67,6 +67,8 @@ pub struct NodeDetail {
     pub item_index: Option<usize>,
     /// Present when n8n named no item: how it was inferred, or that it could not be.
     pub inferred: Option<String>,
+    /// The warnings that n8n's editor shows beside the output.
+    pub hints: Option<Shown>,
     /// What else is worth knowing about the node.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
@@ -185,6 +187,9 @@ impl Parts<'_> {
         let error = show(self.site.as_ref().map(|site| site.fault.excerpt()), "/error", 30);
         let parameters =
             show(self.node.parameters().present().map(Excerpt::from), "/parameters", if has_items { 35 } else { 80 });
+        let hints = self.run.map(NodeRun::hints).filter(|hints| !hints.is_empty());
+        detail.hints =
+            hints.map(|hints| Excerpt::array(hints.into_iter().map(Excerpt::text)).show_within(tokens / 12).0);
         let shown_settings = show(settings(self.node), "/settings", 10);
         let children = show(self.run.and_then(sub_executions), "/subExecutions", 4);
         (detail.error, detail.parameters, detail.settings, detail.sub_executions) =

@@ -23,6 +23,11 @@ impl Secrecy {
         while words.len() > 1 && words.last().is_some_and(|word| is_filler(word)) {
             words.pop();
         }
+        if words.len() > 1
+            && words.first().is_some_and(|word| matches!(word.as_str(), "has" | "is" | "needs" | "requires" | "use"))
+        {
+            return Self::None;
+        }
         let last = words.len().saturating_sub(1);
         let of_word = |at: usize| {
             let before = at.checked_sub(1).and_then(|before| words.get(before));
@@ -50,12 +55,19 @@ impl Secrecy {
     /// What holds for the values inside an object under such a name. They have names of their own, so only certainty
     /// is passed down.
     pub(crate) fn inside_object(self) -> Self {
-        if self >= Self::Text { self } else { Self::None }
+        match self {
+            Self::Always => self,
+            Self::Text => Self::UnlessWords,
+            _ => Self::None,
+        }
     }
 
     pub(crate) fn covers_text(self, text: &str) -> bool {
         match self {
             Self::None => false,
+            _ if says_it_is_absent(text) => false,
+            // The symbol of a currency.
+            Self::Text if text.len() <= 5 && text.bytes().all(|byte| byte.is_ascii_uppercase()) => false,
             Self::IfRandom => looks_random(text, 16),
             Self::UnlessWords => {
                 looks_random(text, 8) || (text.len() >= 8 && text.contains(':') && !text.contains([' ', '/']))
@@ -67,6 +79,14 @@ impl Secrecy {
     pub(crate) fn covers_number(self, digits: &str) -> bool {
         self == Self::Always || (self == Self::Text && digits.len() >= 8)
     }
+}
+
+/// What stands in a secret's place when there is none: the result of a broken expression, or an API's complaint.
+fn says_it_is_absent(text: &str) -> bool {
+    let absent = crate::pattern!(
+        r"^(?:(?:Bearer|Basic|Token) ?)?(?:undefined|null|\[object Object\])?$|^(?:is (?:required|too|invalid|missing|not)|must (?:be|not|contain|have)|can't be|This field |The [a-z _]+ field )"
+    );
+    text.len() < 200 && absent.is_match(text)
 }
 
 /// Whether `text` is one word of at least `length` bytes that nobody would type as a name: letters mixed with digits,
@@ -88,8 +108,7 @@ pub(super) fn looks_random(text: &str, length: usize) -> bool {
 }
 
 /// Parts of every name that [`Secrecy`] knows.
-pub(super) const NAME_PARTS: &str =
-    r"(?i-u)pass|pwd|secret|token|key|auth|cookie|sig|cred|jwt|bearer|otp|cvv|cvc|mnemonic|sessid|senha|contrase";
+pub(super) const NAME_PARTS: &str = r"(?i-u)pass|pwd|secret|token|key|auth|cookie|sig|cred|jwt|bearer|hmac|\bpat\b|_pat\b|otp|cvv|cvc|mnemonic|sessid|senha|contrase";
 
 fn may_name_secret(key: &str) -> bool {
     crate::pattern!(NAME_PARTS).is_match(key)
@@ -117,7 +136,7 @@ fn of_word(before: &str, word: &str) -> Secrecy {
         "token" | "tokens" if follows(OPEN_TOKENS) => Secrecy::None,
         "key" | "keys" if follows(SECRET_KEYS) => Secrecy::Text,
         "key" if follows(OPEN_KEYS) => Secrecy::None,
-        "key" | "signature" | "sig" => Secrecy::IfRandom,
+        "key" | "signature" | "sig" | "hmac" | "pat" => Secrecy::IfRandom,
         "auth" | "credential" | "credentials" | "creds" | "tokens" | "pass" => Secrecy::UnlessWords,
         _ if ends(&["password", "passwd", "passphrase", "passcode", "passwort", "secret", "contraseña"]) => {
             Secrecy::Always

@@ -27,6 +27,9 @@ const PLACES: &str = r#"(?x)
     | hooks\.slack\.com/(?:services|workflows|triggers)/([A-Za-z0-9/]{20,})
     | discord(?:app)?\.com/api/webhooks/[0-9]+/([A-Za-z0-9_-]{20,})
     | \ (?:-u|--user)\ +["']?[^\s:"']+:([^\s"']+)
+    | createHmac\(\s*["'][A-Za-z0-9-]+["']\s*,\s*["'`]([^"'`]+)["'`]
+    | (?:Buffer\.from|btoa)\(\s*["'`][^\s:"'`]+:([^\s"'`]+)["'`]
+    | (?:PASSWORD|IDENTIFIED\ BY)\ +'([^']+)'
     | -----BEGIN[A-Z\ ]*PRIVATE\ KEY[A-Z\ ]*-----((?s:.)*?)(?:-----END|$)"#;
 
 pub(super) fn find(text: &str, secrecy: Secrecy, spans: &mut Spans) {
@@ -38,13 +41,8 @@ pub(super) fn find(text: &str, secrecy: Secrecy, spans: &mut Spans) {
     if text.len() < 6 {
         return;
     }
-    spans.extend(
-        pattern!(SHAPES)
-            .find_iter(text)
-            .filter(|found| looks_random(found.as_str(), 0) || found.as_str().starts_with(['A', 'e']))
-            .map(|found| found.range()),
-    );
-    if text.contains(['@', '-']) || text.contains(".com/") {
+    spans.extend(pattern!(SHAPES).find_iter(text).filter(|found| !is_slug(found.as_str())).map(|found| found.range()));
+    if text.contains(['@', '-', '(', '\'']) || text.contains(".com/") {
         let places = pattern!(PLACES).captures_iter(text).filter_map(|groups| groups.iter().skip(1).flatten().next());
         spans.extend(places.filter(|found| !is_placeholder(found.as_str())).map(|found| found.range()));
     }
@@ -54,12 +52,11 @@ pub(super) fn find(text: &str, secrecy: Secrecy, spans: &mut Spans) {
     }
     if text.contains(' ') {
         let schemes = pattern!(r"(?-u:\b)(?:[Bb]earer|Basic|Token) +([A-Za-z0-9._~+/=-]{8,})").captures_iter(text);
+        let is_credential = |word: &str| {
+            word.ends_with('=') || (looks_random(word, 8) && !pattern!("^[A-Z][a-z]+[0-9]+$").is_match(word))
+        };
         let credentials = schemes.filter_map(|groups| groups.get(1));
-        spans.extend(
-            credentials
-                .filter(|found| looks_random(found.as_str(), 8) || found.as_str().ends_with('='))
-                .map(|found| found.range()),
-        );
+        spans.extend(credentials.filter(|found| is_credential(found.as_str())).map(|found| found.range()));
     }
     if text.contains('?') {
         let short_names = pattern!(r"[?&](?:code|appid)=([A-Za-z0-9%._~+/=-]{16,})").captures_iter(text);
@@ -70,6 +67,14 @@ pub(super) fn find(text: &str, secrecy: Secrecy, spans: &mut Spans) {
                 .map(|found| found.range()),
         );
     }
+}
+
+/// Words joined by hyphens, such as the SKU `sk-blue-shirt-large-2026`.
+fn is_slug(text: &str) -> bool {
+    text.starts_with("sk-")
+        && text
+            .split('-')
+            .all(|word| word.len() < 12 && (word.bytes().all(|byte| byte.is_ascii_lowercase()) || word.len() <= 4))
 }
 
 /// A template under a secret name says where the secret comes from, which is worth seeing. Only literals in it go.
@@ -128,7 +133,7 @@ fn after_names(text: &str, spans: &mut Spans) {
         let (Some(before), Some(name), Some(rest)) = (text.get(..start), text.get(start..end), text.get(end..)) else {
             continue;
         };
-        if let Some(value) = value_after(before, name, rest) {
+        if let Some(value) = value_after(before, name, rest).or_else(|| literal_near(before, name, rest)) {
             from += value.end;
             spans.push(end + value.start..end + value.end);
         }
@@ -168,6 +173,21 @@ fn value_after(before: &str, name: &str, rest: &str) -> Option<Range<usize>> {
     };
     let is_secret = !is_placeholder(secret) && secrecy.covers_text(secret);
     is_secret.then(|| link.len() + start..link.len() + start + secret.len())
+}
+
+/// A random-looking literal later in the same statement, as in `apiKey = env.KEY || '…'` or ``**API key:** `…` ``.
+fn literal_near(before: &str, name: &str, rest: &str) -> Option<Range<usize>> {
+    let near = pattern!(
+        r#"^(?: is:? +|[*_]*:[*_]+ +|[^,;{}\n]{0,60}?(?:\n[ \t]*)?["'`])([A-Za-z0-9_+/=.!@#%-]{12,200})(?:["'`\s]|$)"#
+    );
+    let found = near.captures(rest.get(..rest.floor_char_boundary(300))?)?.get(1)?;
+    let word_before =
+        before.strip_suffix(' ').and_then(|words| words.rsplit(|letter: char| !letter.is_ascii_alphabetic()).next());
+    let secrecy =
+        Secrecy::of_key(name).max(word_before.map_or(Secrecy::None, |word| Secrecy::of_key(&format!("{word} {name}"))));
+    // In brackets it is the name of a node or a field.
+    let is_name = rest.get(..found.start().saturating_sub(1)).is_some_and(|lead| lead.ends_with(['(', '[']));
+    (secrecy >= Secrecy::Text && !is_name && looks_random(found.as_str(), 12)).then(|| found.range())
 }
 
 /// The text up to the closing `quote`, or to the end of the line where a message was cut short.

@@ -215,3 +215,32 @@ async fn missing_data_is_explained() {
     }
     assert_has(agent.refusal("get_execution", json!({"id": 9})).await, "deleted or pruned");
 }
+
+#[tokio::test]
+async fn another_items_request_is_not_shown_and_a_field_that_is_read_always_is() {
+    let wide = |sku: &str| {
+        (0..60).map(|n| (format!("k{n}"), json!(n))).chain([("sku".to_owned(), json!(sku))]).collect::<Value>()
+    };
+    for (stored, shown) in [("/stock?sku=B", "GET /stock?sku=B"), ("/stock?sku=A", "GET =/stock?sku={{ $json.sku }}")] {
+        let error =
+            json!({"message": "no", "httpCode": "404", "context": {"itemIndex": 1, "request": {"uri": stored}}});
+        let failure =
+            failure_on(json!([wide("A"), wide("B")]), json!({"url": "=/stock?sku={{ $json.sku }}"}), error).await;
+        assert_eq!((&failure["error"]["request"], &failure["reads"]), (&json!(shown), &json!({"sku": "B"})));
+    }
+}
+
+#[tokio::test]
+async fn a_node_that_passes_nothing_on_gets_what_n8n_noted_and_a_misplaced_field_is_found() {
+    let mut split = gave(json!([]));
+    split[0]["hints"] = json!([{"message": "The field 'items' wasn't found in any input item"}]);
+    let nodes = [
+        ("In", "webhook", json!({}), gave(json!([{"body": {"email": "a"}}]))),
+        ("Split", "splitOut", json!({"parameters": {"x": "={{ $json.email }}"}}), split),
+        ("Next", "noOp", json!({}), json!([])),
+    ];
+    let findings =
+        Agent::with([execution(1, "success", &nodes)]).data("get_execution", json!({"id": 1})).await["findings"].take();
+    assert_eq!(findings[0]["existingFields"], json!(["body.email", "body"]));
+    assert_has(&findings[1]["detail"], "passed none on: The field 'items' wasn't found");
+}

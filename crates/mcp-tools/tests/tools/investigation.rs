@@ -171,3 +171,54 @@ async fn a_trace_goes_back_through_sorts_merges_and_loops() {
         agent.text("search_executions", json!({"id": agent.id("loop-fails-late"), "text": "ORD-10037"})).await
     );
 }
+
+#[tokio::test]
+async fn code_that_reorders_items_does_not_swap_their_stories() {
+    let orders = |ids: [&str; 3]| gave(json!(ids.map(|id| json!({"id": id}))));
+    let error = json!({"message": "refused", "context": {"itemIndex": 2}});
+    let nodes = [
+        ("In", "noOp", json!({}), orders(["A-1", "A-10", "A-11"])),
+        ("Reverse", "code", json!({}), orders(["A-11", "A-10", "A-1"])),
+        ("Ship", "set", json!({}), failed(error)),
+    ];
+    let agent = Agent::with([execution(1, "error", &nodes)]);
+    let fate =
+        async |text| agent.data("search_executions", json!({"id": 1, "text": text})).await["matches"][0]["fate"].take();
+    assert_eq!(fate("A-1").await, "failed at Ship: refused");
+    assert_eq!(fate("A-11").await, "stopped at Ship, which failed on another item but may have acted on this one");
+    let steps = agent.data("trace_item", json!({"id": 1, "nodeName": "Ship", "itemIndex": 2})).await["steps"].take();
+    assert!(steps[0]["inferred"].is_string() && steps[0]["changed"].is_null() && steps[1]["itemIndex"] == 0, "{steps}");
+}
+
+#[tokio::test]
+async fn a_trace_finds_its_item_again_after_many_were_made_into_one() {
+    let orders = json!([{"id": "A-1"}, {"id": "A-2"}, {"id": "A-3"}]);
+    let one = json!([{"data": {"main": [[{"json": {"all": orders}, "pairedItem": [{"item": 0}, {"item": 1}, {"item": 2}]}]]}}]);
+    let many = json!([{"data": {"main": [orders.as_array().unwrap().iter().map(|order| json!({"json": order, "pairedItem": 0})).collect::<Vec<_>>()]}}]);
+    let agent = Agent::with([execution(
+        1,
+        "success",
+        &[
+            ("In", "noOp", json!({}), gave(orders)),
+            ("Join", "aggregate", json!({}), one),
+            ("Split", "splitOut", json!({}), many),
+        ],
+    )]);
+    assert_has(
+        &agent.reply("trace_item", json!({"id": 1, "nodeName": "Split", "itemIndex": 2})).await["message"],
+        "came from item 2 of In",
+    );
+}
+
+#[tokio::test]
+async fn a_fate_includes_a_failure_in_a_sub_workflow() {
+    for (version, case) in [(VERSIONS[0], "child-not-awaited"), (VERSIONS[1], "sub-workflow-fails")] {
+        let agent = Agent::recorded(version);
+        let fate = async |text| {
+            agent.data("search_executions", json!({"id": agent.id(case), "text": text})).await["matches"][0]["fate"]
+                .to_string()
+        };
+        assert_has(fate("ORD-10002").await, "failed at Carrier API in sub-execution");
+        assert!(!fate("ORD-10001").await.contains("Carrier API"));
+    }
+}

@@ -45,9 +45,12 @@ fn walk<'n>(node: &'n mut Object, keys: &[String], creates: bool) -> Result<&'n 
             Value::Object(object) => match creates || object.contains_key(key) {
                 true => object.entry(key).or_insert(Value::Null),
                 false => {
-                    return Err(
-                        format!("no key \"{}\" at {here}; {}", clip(key, 60), did_you_mean(key, object.keys())).into()
-                    );
+                    return Err(format!(
+                        "no key \"{}\" at {here}; {}",
+                        clip(key, 60),
+                        did_you_mean(key, object.keys())
+                    )
+                    .into());
                 }
             },
             Value::Array(array) => {

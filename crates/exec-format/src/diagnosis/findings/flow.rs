@@ -1,8 +1,10 @@
 //! Items that stopped flowing.
 
+use json_view::{Excerpt, Limits};
+
 use super::{Finding, FindingKind};
 use crate::reader::{NodeRun, NodeRuns};
-use crate::words::plural;
+use crate::words::{plural, sentence};
 
 /// A loop that handed out fewer items than it was given, in an execution that ran to its end.
 pub(super) fn unfinished_loop(node: NodeRuns) -> Option<Finding> {
@@ -42,7 +44,12 @@ pub(super) fn no_items(node: NodeRuns) -> Option<Finding> {
         return None;
     }
     let detail = match counts.iter().position(|count| *count > 0) {
-        None => format!("got {} and passed none on", plural(given, "item")),
+        None if is_on_side_branch(node) && matches!(node.short_type(), "filter" | "switch") => return None,
+        None => format!(
+            "got {} and passed none on{}",
+            plural(given, "item"),
+            reason(node).map(|why| format!(": {why}")).unwrap_or_default()
+        ),
         // An If with one output left open is an ordinary guard, unless the whole run ended there.
         Some(output) if node.reader.stored.last_node.as_deref() == Some(node.name) => {
             format!(
@@ -53,4 +60,38 @@ pub(super) fn no_items(node: NodeRuns) -> Option<Finding> {
         Some(_) => return None,
     };
     Some(Finding::new(FindingKind::NoItems, node, detail))
+}
+
+/// Whether the items also went another way, on which the workflow's real work may lie.
+fn is_on_side_branch(node: NodeRuns) -> bool {
+    let upwards = std::iter::successors(node.run(0), |run| run.node.reader.run_at(run.source(0)?)).take(1000);
+    upwards.filter_map(|run| Some((run, run.source(0)?))).any(|(run, source)| {
+        let siblings = node.reader.node(&source.node).into_iter().flat_map(|before| before.targets(source.output));
+        siblings
+            .filter(|name| *name != run.node.name)
+            .any(|name| node.reader.node(name).is_some_and(|other| other.run_count() > 0))
+    })
+}
+
+/// What n8n noted about the run, or what a Merge compared.
+fn reason(node: NodeRuns) -> Option<String> {
+    let run = node.run(0)?;
+    let compared = || {
+        let (parameters, inputs) = (node.parameters(), run.inputs());
+        let field = |input: usize| {
+            let listed = parameters.at(&format!("/mergeByFields/values/0/field{}", input + 1)).text();
+            let name =
+                listed.or_else(|| parameters.get("fieldsToMatchString").text())?.split(',').next()?.trim().to_owned();
+            let first = inputs.get(input)?.get(0)?.json().descend(name.split('.'));
+            Some(format!(
+                "{name} (first {})",
+                first.map_or_else(
+                    || "absent".into(),
+                    |value| Excerpt::from(value).show(Limits::new(40, 1, 1, 1)).json().to_owned()
+                )
+            ))
+        };
+        Some(format!("it matches {} against {}", field(0)?, field(1)?))
+    };
+    run.hints().into_iter().next().map(|hint| sentence(&hint)).or_else(compared)
 }

@@ -108,18 +108,30 @@ pub(crate) fn findings_of<'a>(case: &'a Case, node: NodeRuns<'a>) -> Vec<Finding
     found
 }
 
-pub(super) fn failed_children<'a>(case: &'a Case, node: NodeRuns<'a>) -> Option<Finding> {
+/// The cause of the first failure among the sub-workflows that `node` went on after.
+pub(crate) fn failed_child<'a>(case: &'a Case, node: NodeRuns<'a>) -> Option<Cause<'a>> {
+    Cause::of_execution(case, unnoticed_children(case, node)?.first)
+}
+
+fn waits(node: NodeRuns) -> bool {
+    node.parameters().at("/options/waitForSubWorkflow").scalar().as_deref() != Some("false")
+}
+
+fn unnoticed_children<'a>(case: &'a Case, node: NodeRuns<'a>) -> Option<children::FailedChildren<'a>> {
     node.run(0).filter(|run| calls_workflow(*run))?;
-    let waits = node.parameters().at("/options/waitForSubWorkflow").scalar().as_deref() != Some("false");
-    let ended_it = failed_run(node.reader);
+    let (waits, ended_it) = (waits(node), failed_run(node.reader));
     let went_on = |run: &NodeRun| !ended_it.is_some_and(|failed| failed.is_same(*run));
     let has_error = |run: &NodeRun| {
         run.has_failed() || run.outputs().iter().flat_map(|branch| branch.items()).any(|item| item.error().is_some())
     };
     let runs: Vec<_> = node.runs().filter(went_on).filter(|run| !waits || has_error(run)).collect();
-    let children = children::failed_children(case, &runs).ok()??;
+    children::failed_children(case, &runs).ok()?
+}
+
+fn failed_children<'a>(case: &'a Case, node: NodeRuns<'a>) -> Option<Finding> {
+    let children = unnoticed_children(case, node)?;
     let cause = Cause::of_execution(case, children.first)?;
-    let (root, how) = (cause.root(), if waits { "went on after" } else { "did not wait for" });
+    let (root, how) = (cause.root(), if waits(node) { "went on after" } else { "did not wait for" });
     let at = root.node_name().map(|name| format!(" at {name}")).unwrap_or_default();
     let which =
         if children.count == 1 { "a sub-workflow run".into() } else { plural(children.count, "sub-workflow run") };

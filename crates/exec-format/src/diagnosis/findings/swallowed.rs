@@ -42,7 +42,15 @@ pub(crate) fn swallowed_error<'a>(run: NodeRun<'a>, branch: usize, item: Item<'a
 
 pub(super) fn swallowed_errors(node: NodeRuns) -> Vec<Finding> {
     let ended_it = failed_run(node.reader);
-    let ignores_status = node.parameters().at("/options/response/response/neverError").is_true();
+    // A workflow that goes on to look at the status expects it.
+    let is_expected = || {
+        node.reader
+            .graph()
+            .nodes()
+            .iter()
+            .any(|other| node.reader.view(other.parameters).may_match(pattern!("statusCode")))
+    };
+    let ignores_status = node.parameters().at("/options/response/response/neverError").is_true() && !is_expected();
     let continues = node.definition.is_some_and(|node| node.continues_on_error);
     let mut errors = Vec::new();
     for run in node.runs().filter(|run| !ended_it.is_some_and(|failed| failed.is_same(*run))) {
@@ -66,13 +74,15 @@ pub(super) fn swallowed_errors(node: NodeRuns) -> Vec<Finding> {
             }
         }
     }
-    let how = if node.definition.is_some_and(|node| node.has_error_output) {
-        "sent to its error output"
-    } else {
-        "and went on"
-    };
     grouped(FindingKind::SwallowedError, errors, |first, count| match first.place {
-        Some(_) => format!("failed on {count} of {}, {how}", plural(node.input_count().max(count), "item")),
+        Some((branch, _)) => {
+            let how = match (node.definition.is_some_and(|node| node.has_error_output), branch) {
+                (true, 0) => "and passed them on by its success output, not its error output",
+                (true, _) => "sent to its error output",
+                (false, _) => "and went on",
+            };
+            format!("failed on {count} of {}, {how}", plural(node.input_count().max(count), "item"))
+        }
         None => format!("failed in {count} of {}, and passed its input on", plural(node.run_count(), "run")),
     })
 }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use exec_format::{Execution, Occurrence, Search, plural};
+use exec_format::{Depth, Execution, Occurrence, Search, plural};
 
+use crate::Progress;
 use crate::context::blocking;
 use crate::scan::{Coverage, scan};
 use crate::tools::prelude::*;
@@ -41,7 +42,7 @@ impl Tool for SearchExecutions {
         let search = Search::new(&self.text)?;
         if let Some(id) = &self.id {
             let id = context.execution_id(id)?;
-            let found = examine(search, context.loader.execution(&id, &context.progress).await?)
+            let found = examine(&context, &search, context.loader.execution(&id, &context.progress).await?)
                 .await
                 .map_err(|why| format!("execution {id} cannot be searched: {why}"))?;
             let message = found.as_ref().map_or_else(
@@ -59,7 +60,7 @@ impl Tool for SearchExecutions {
             super::filter_of(&context, Self::NAME, self.workflow_id.as_deref(), self.since.as_deref()).await?;
         let enough = context.budget.tokens() / ROW_TOKENS;
         let scan =
-            scan(&context, filter, self.cursor.as_deref(), enough, |execution| examine(search.clone(), execution))
+            scan(&context, filter, self.cursor.as_deref(), enough, |execution| examine(&context, &search, execution))
                 .await?;
         let total = scan.found().count();
         let page = move |count: usize| {
@@ -82,10 +83,17 @@ impl Tool for SearchExecutions {
 }
 
 /// "Not found" is true only of an execution whose items are there.
-async fn examine(search: Search, execution: Arc<Execution>) -> Result<Option<Occurrence>, String> {
-    let look = move || match (search.in_execution(&execution), execution.missing_data()) {
+async fn examine(context: &Context, search: &Search, execution: Arc<Execution>) -> Result<Option<Occurrence>, String> {
+    let look = async {
+        let (quick, thorough, held) = (search.clone(), search.clone(), execution.clone());
+        if !blocking(move || quick.may_be_in(&held)).await? {
+            return Ok(None);
+        }
+        let case = context.loader.investigate(execution.clone(), Depth::Cause, &Progress::default()).await?;
+        blocking(move || thorough.in_case(&case)).await
+    };
+    match (look.await.map_err(|failure: Failure| failure.to_string())?, execution.missing_data()) {
         (None, Some(why)) => Err(why),
         (found, _) => Ok(found),
-    };
-    blocking(look).await.map_err(|failure| failure.to_string())?
+    }
 }
