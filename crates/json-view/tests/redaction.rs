@@ -115,6 +115,8 @@ fn ordinary_values_stay() {
         json!({"errors": {"password": ["is too short (minimum is 8 characters)"], "api_key": "is required"}}),
         json!({"authorization": {"status": "declined"}, "sku": "sk-blue-shirt-large-cotton-2026", "plan": "Basic Subscription2026"}),
         json!([r#"{"token":null,"id":"5f3a9c0d1e2f4a6b"}"#, "const token = $('Log-in-step-2026').item.json.token"]),
+        json!({"sessionKey": "45323465", "outputKey": "AWAITING_REPLY_3_OF_5", "code": "ok ? 'Pass' : 'Fail'; pool.token0 = token0;"}),
+        json!({"credentials": {"hubspotAppToken": {"id": "vQ1hgJJHWpA1Imcz"}}, "table": {"value": "yLOjlMChh6CiymeJ", "cachedResultName": "secrets"}}),
         json!({"tokenUsage": {"promptTokens": 210, "totalTokens": 234}, "maxTokens": 100, "token_type": "bearer"}),
         json!({"nextPageToken": S, "idempotencyKey": S, "sessionId": S, "passenger": "Row 12A", "keyword": "a1b2c3d4e5"}),
         json!({"key": "PROJ-123", "Key": "exports/2026/orders-17.csv", "signature": "Kind regards", "password": ""}),

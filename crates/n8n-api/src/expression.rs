@@ -133,7 +133,7 @@ pub fn is_code(key: &str, text: &str) -> bool {
 /// The nodes that `code` names, in order.
 pub fn node_references(code: &str) -> Vec<NodeReference> {
     let references = pattern!(
-        r#"(?x) (?:\$|(?-u:\b)_) (?: (?:items)?\( | node\[ ) \s* (?: '((?:[^'\\\n]|\\.)*)' | "((?:[^"\\\n]|\\.)*)" | `((?:[^`\\$\n]|\\.)*)` ) \s* [,)\]]
+        r#"(?x) (?: \$items\( | (?:\$|(?-u:\b)_) (?: \( | node\[ ) ) \s* (?: '((?:[^'\\\n]|\\.)*)' | "((?:[^"\\\n]|\\.)*)" | `((?:[^`\\$\n]|\\.)*)` ) \s* [,)\]]
           | \$node(\.[A-Za-z_][A-Za-z0-9_]*)"#
     );
     let reference = |groups: regex::Captures| {

@@ -2,6 +2,7 @@
 
 mod connection;
 mod executions;
+mod workflows;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -80,6 +81,16 @@ pub async fn run(filter: Option<String>) -> Result<()> {
             connection::serves_http,
             connection::doctor_names_what_is_wrong,
             connection::trusts_a_private_ca,
+            workflows::validates_against_the_instance,
+            workflows::proves_a_fix_before_it_goes_live,
+            workflows::writing_back_alters_nothing_else,
+            workflows::protects_production,
+            workflows::serialises_its_own_edits,
+            workflows::runs_and_gets_its_own_execution,
+            workflows::archives_before_it_deletes,
+            workflows::takes_files_as_they_are,
+            workflows::refuses_to_drop_a_stored_key,
+
         );
     }
     println!("{} passed, {} failed", tally.passed, tally.failed);

@@ -81,10 +81,11 @@ impl Secrecy {
     }
 }
 
-/// What stands in a secret's place when there is none: the result of a broken expression, or an API's complaint.
+/// What stands in a secret's place when there is none: a broken expression's result, an API's complaint, or the public
+/// address of a coin.
 fn says_it_is_absent(text: &str) -> bool {
     let absent = crate::pattern!(
-        r"^(?:(?:Bearer|Basic|Token) ?)?(?:undefined|null|\[object Object\])?$|^(?:is (?:required|too|invalid|missing|not)|must (?:be|not|contain|have)|can't be|This field |The [a-z _]+ field )"
+        r"^0x[0-9a-fA-F]{40}$|^=?(?:(?:Bearer|Basic|Token) ?)?(?:undefined|null|\[object Object\])?$|^(?:is (?:required|too|invalid|missing|not)|must (?:be|not|contain|have)|can't be|This field |The [a-z _]+ field )"
     );
     text.len() < 200 && absent.is_match(text)
 }
@@ -122,8 +123,8 @@ const DESCRIBING: &str = "usage count type name id ids url uri endpoint at expir
 const OPEN_TOKENS: &str = "page next continuation sync cursor paging pagination delta max min total prompt completion \
     input output per stop eos bos pad first last";
 const SECRET_KEYS: &str = "api access secret private signing encryption license licence subscription master auth app \
-    application service account consumer client functions shared admin role session ssh hmac webhook security stream";
-const OPEN_KEYS: &str = "idempotency public partition primary cache dedupe deduplication sort foreign object row issue \
+    application service account consumer client functions shared admin role ssh hmac webhook security stream";
+const OPEN_KEYS: &str = "idempotency session output input memory public partition primary cache dedupe deduplication sort foreign object row issue \
     project destination source group unique lookup s3 file publishable";
 
 fn of_word(before: &str, word: &str) -> Secrecy {
@@ -137,7 +138,8 @@ fn of_word(before: &str, word: &str) -> Secrecy {
         "key" | "keys" if follows(SECRET_KEYS) => Secrecy::Text,
         "key" if follows(OPEN_KEYS) => Secrecy::None,
         "key" | "signature" | "sig" | "hmac" | "pat" => Secrecy::IfRandom,
-        "auth" | "credential" | "credentials" | "creds" | "tokens" | "pass" => Secrecy::UnlessWords,
+        "credential" if before == "extends" => Secrecy::None,
+"auth" | "credential" | "credentials" | "creds" | "tokens" | "pass" => Secrecy::UnlessWords,
         _ if ends(&["password", "passwd", "passphrase", "passcode", "passwort", "secret", "contraseña"]) => {
             Secrecy::Always
         }

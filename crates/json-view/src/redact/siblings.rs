@@ -30,7 +30,7 @@ impl<'a> Siblings<'a> {
             Secrecy::IfRandom if key == "key" && value.json().len() < 22 => Secrecy::None,
             own => own,
         };
-        let describes = matches!(key, "type" | "token_type" | "name" | "scope" | "expires_in" | "expires_at" | "lc");
+        let describes = matches!(key, "id" | "type" | "token_type" | "name" | "scope" | "expires_in" | "expires_at" | "lc");
         own.max(named).max(if describes { Secrecy::None } else { self.inherited.inside_object() })
     }
 
@@ -45,7 +45,7 @@ impl<'a> Siblings<'a> {
 
 fn named(object: Raw) -> Secrecy {
     let is_name = |key: &str| {
-        ends_with(key, "name")
+        (ends_with(key, "name") && key != "cachedResultName")
             || ends_with(key, "key")
             || matches!(key, "field" | "fieldId" | "header" | "label" | "column")
     };

@@ -88,7 +88,8 @@ fn in_template(text: &str, secrecy: Secrecy, spans: &mut Spans) {
             let Some(literal) = groups.iter().skip(2).flatten().next() else { continue };
             // In brackets it is the name of a node or a field, unless it looks like no name.
             let is_whole = code.as_str().trim_matches(['{', '}', ' ']).len() == literal.len() + 2;
-            let is_secret = looks_random(literal.as_str(), if groups.get(1).is_some() { 20 } else { 8 });
+            let is_name = groups.get(1).is_some() && (literal.len() < 20 || code.as_str().contains("$fromAI"));
+            let is_secret = !is_name && looks_random(literal.as_str(), 8);
             if is_secret || (is_whole && secrecy.covers_text(literal.as_str())) {
                 spans.push(code.start() + literal.start()..code.start() + literal.end());
             }
@@ -145,6 +146,10 @@ fn value_after(before: &str, name: &str, rest: &str) -> Option<Range<usize>> {
     if !rest.starts_with(['\\', '"', '\'', '`', ' ', '\t', ':', '=', '>', '%']) {
         return None;
     }
+    // The first branch of `ok ? 'Pass' : 'Fail'` is no name.
+    if before.ends_with("? '") || before.ends_with("? \"") {
+        return None;
+    }
     let in_query = before.ends_with(['?', '&']) || before.ends_with("&amp;");
     let secrecy = if in_query { Secrecy::of_query_key(name) } else { Secrecy::of_key(name) };
     if secrecy == Secrecy::None {
@@ -168,7 +173,8 @@ fn value_after(before: &str, name: &str, rest: &str) -> Option<Range<usize>> {
             let secrecy = if is_argument { secrecy.min(Secrecy::UnlessWords) } else { secrecy };
             (quote.len(), quoted(value.get(quote.len()..)?, quote)?, secrecy)
         }
-        None if is_argument => return None,
+        // In `item.token = token2;` the value is a variable.
+        None if is_argument || (before.ends_with('.') && link.ends_with("= ")) => return None,
         None => bare(name, link, value, in_query, secrecy)?,
     };
     let is_secret = !is_placeholder(secret) && secrecy.covers_text(secret);
