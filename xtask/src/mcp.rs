@@ -12,7 +12,7 @@ use rmcp::{RoleClient, ServiceExt};
 use serde_json::Value;
 use tokio::process::{Child, Command};
 
-use crate::lab::{free_port, wait_for};
+use crate::lab::{free_port, until_listening};
 
 /// The bearer token of the HTTP servers that are started here.
 pub const TOKEN: &str = "loopback-test-token";
@@ -51,8 +51,7 @@ pub async fn listening(mut command: Command) -> Result<(Child, String)> {
         .env("MCP_AUTH_TOKEN", TOKEN)
         .stderr(Stdio::null())
         .spawn()?;
-    wait_for("the server to listen", 30, async || tokio::net::TcpStream::connect(("127.0.0.1", port)).await.ok())
-        .await?;
+    until_listening(port).await?;
     Ok((child, format!("http://127.0.0.1:{port}/mcp")))
 }
 
@@ -67,6 +66,7 @@ impl Session {
         Ok(Self { pid: process.id(), client: ().serve(process).await? })
     }
 
+    #[allow(dead_code)]
     pub async fn http(url: &str) -> Result<Self> {
         let config = StreamableHttpClientTransportConfig::with_uri(url).auth_header(TOKEN);
         let transport = StreamableHttpClientTransport::with_client(

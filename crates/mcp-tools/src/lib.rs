@@ -4,11 +4,14 @@
 //! formatter → response builder. No tool can skip the first or the last step.
 
 mod arguments;
+mod completions;
 mod context;
 mod loader;
 mod progress;
+mod prompts;
 mod references;
 mod registry;
+mod resources;
 mod response;
 mod scan;
 mod schema;

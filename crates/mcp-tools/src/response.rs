@@ -8,6 +8,8 @@ use serde::Serialize;
 pub struct Response {
     text: String,
     is_error: bool,
+    /// Whether n8n gave no answer, as opposed to the question having none.
+    pub(crate) is_outage: bool,
     /// The start of the message, for the log.
     pub(crate) outcome: String,
 }
@@ -17,6 +19,7 @@ impl Response {
         Self {
             text: reply.to_json_within(budget),
             is_error: !reply.success,
+            is_outage: false,
             outcome: json_view::clip(&reply.message, 300).into(),
         }
     }
@@ -37,6 +40,7 @@ impl Response {
 pub struct Failure {
     message: String,
     data: FailureData,
+    is_outage: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -50,7 +54,7 @@ struct FailureData {
 
 impl Failure {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), data: FailureData::default() }
+        Self { message: message.into(), data: FailureData::default(), is_outage: false }
     }
 
     /// The failure with a call that may help.
@@ -71,7 +75,10 @@ impl Failure {
     }
 
     pub(crate) fn into_response(self, budget: Budget) -> Response {
-        Response::new(&Reply { success: false, message: self.message, data: self.data }, budget)
+        Response {
+            is_outage: self.is_outage,
+            ..Response::new(&Reply { success: false, message: self.message, data: self.data }, budget)
+        }
     }
 }
 
@@ -93,4 +100,11 @@ macro_rules! failure_from {
     )*};
 }
 
-failure_from!(n8n_api::client::Error, exec_format::QueryError, json_view::PathError, workflow_edit::EditError, String);
+impl From<n8n_api::client::Error> for Failure {
+    fn from(error: n8n_api::client::Error) -> Self {
+        use n8n_api::client::Error::{Cursor, NotFound};
+        Self { is_outage: !matches!(error, NotFound | Cursor(_)), ..Self::new(error.to_string()) }
+    }
+}
+
+failure_from!(exec_format::QueryError, json_view::PathError, workflow_edit::EditError, String);

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use workflow_edit::{Definition, Document, Severity, import};
 
 fn node(name: &str, kind: &str, parameters: Value) -> Value {
-    let package = if kind.starts_with("agent") || kind.starts_with("lm") { "@n8n/n8n-nodes-langchain" } else { "n8n-nodes-base" };
+    let package =
+        if kind.starts_with("agent") || kind.starts_with("lm") { "@n8n/n8n-nodes-langchain" } else { "n8n-nodes-base" };
     json!({"id": format!("id-{name}"), "name": name, "type": format!("{package}.{kind}"), "typeVersion": 3, "position": [0, 0], "parameters": parameters})
 }
 
@@ -27,7 +28,9 @@ fn edited(document: &Document, operations: Value) -> Result<Definition, String> 
         definition.apply(&serde_json::from_value(operation.clone()).unwrap()).map_err(|error| error.to_string())?;
     }
     document.restore_secrets(&mut definition).map_err(|error| error.to_string())?;
-    definition.complete(Some(&Definition::read(document.stored().root()).unwrap())).map_err(|error| error.to_string())?;
+    definition
+        .complete(Some(&Definition::read(document.stored().root()).unwrap()))
+        .map_err(|error| error.to_string())?;
     Ok(definition)
 }
 
@@ -39,11 +42,18 @@ fn after(document: &Document, operations: Value) -> Document {
 fn a_rename_follows_links_and_every_form_of_reference() {
     let parameters = json!({"a": "={{ $('Old').item.json.x }} {{ $node[\"Old\"].json.y }} {{ $node.Old.json.z }} {{ $items('Old', 0) }} {{ $('Older').all() }}",
         "jsCode": "return $( `Old` ).all()", "prose": "see $('Old')"});
-    let before = workflow(&[node("Old", "webhook", json!({})), node("Older", "code", parameters)], "Old>Older Older>Old");
+    let before =
+        workflow(&[node("Old", "webhook", json!({})), node("Older", "code", parameters)], "Old>Older Older>Old");
     let operations = json!([{"op": "renameNode", "nodeName": "Old", "newName": "It's $1"}]);
     let parameters = edited(&before, operations.clone()).unwrap().nodes[1]["parameters"].clone();
-    assert_eq!(parameters["a"], r#"={{ $('It\'s $1').item.json.x }} {{ $node["It's $1"].json.y }} {{ $node["It's $1"].json.z }} {{ $items('It\'s $1', 0) }} {{ $('Older').all() }}"#);
-    assert_eq!((&parameters["jsCode"], &parameters["prose"]), (&json!("return $( `It's $1` ).all()"), &json!("see $('Old')")));
+    assert_eq!(
+        parameters["a"],
+        r#"={{ $('It\'s $1').item.json.x }} {{ $node["It's $1"].json.y }} {{ $node["It's $1"].json.z }} {{ $items('It\'s $1', 0) }} {{ $('Older').all() }}"#
+    );
+    assert_eq!(
+        (&parameters["jsCode"], &parameters["prose"]),
+        (&json!("return $( `It's $1` ).all()"), &json!("see $('Old')"))
+    );
     let renamed = after(&before, operations);
     assert_eq!(renamed.links(), ["It's $1 -> Older", "Older -> It's $1"]);
     assert_eq!(before.diff(&renamed)[0].json(), r#"{"nodeName":"It's $1","renamedFrom":"Old"}"#);
@@ -52,12 +62,20 @@ fn a_rename_follows_links_and_every_form_of_reference() {
 
 #[test]
 fn links_are_edited_by_output_and_input() {
-    let before = workflow(&[node("If", "if", json!({})), node("A", "noOp", json!({})), node("B", "noOp", json!({}))], "If>A If:1>B A>B");
-    let insert = json!({"op": "insertBetween", "from": "If", "to": "B", "node": {"name": "New", "type": "n8n-nodes-base.noOp"}});
+    let before = workflow(
+        &[node("If", "if", json!({})), node("A", "noOp", json!({})), node("B", "noOp", json!({}))],
+        "If>A If:1>B A>B",
+    );
+    let insert =
+        json!({"op": "insertBetween", "from": "If", "to": "B", "node": {"name": "New", "type": "n8n-nodes-base.noOp"}});
     assert_eq!(after(&before, json!([insert])).links(), ["If -> A", "If[1] -> New", "A -> B", "New -> B"]);
     assert_eq!(after(&before, json!([{"op": "removeNode", "nodeName": "A"}])).links(), ["If[1] -> B"]);
     assert_eq!(after(&before, json!([{"op": "disconnect", "from": "If", "to": "A"}, {"op": "connect", "from": "If", "to": "A", "output": 2, "input": 1}])).links(), ["If[1] -> B", "If[2] -> A[1]", "A -> B"]);
-    assert!(edited(&before, json!([{"op": "disconnect", "from": "If", "to": "B", "output": 0}])).unwrap_err().contains("it has [If -> A, If[1] -> B]"));
+    assert!(
+        edited(&before, json!([{"op": "disconnect", "from": "If", "to": "B", "output": 0}]))
+            .unwrap_err()
+            .contains("it has [If -> A, If[1] -> B]")
+    );
 }
 
 #[test]
@@ -79,7 +97,10 @@ fn parameters_and_options_are_edited_by_path() {
     ];
     let node = &edited(&before, json!(operations.map(on))).unwrap().nodes[0];
     assert_eq!(node["parameters"], json!({"list": [2, 5], "text": " b ", "options": {"limit": "5"}}));
-    assert_eq!(json!([node["retryOnFail"], node["credentials"]["slackApi"]["id"], node["disabled"]]), json!([true, "7", true]));
+    assert_eq!(
+        json!([node["retryOnFail"], node["credentials"]["slackApi"]["id"], node["disabled"]]),
+        json!([true, "7", true])
+    );
     for (operation, why) in [
         (json!({"op": "replaceText", "path": "text", "find": "a", "value": "c"}), "occurs 2 times"),
         (json!({"op": "removeParameter", "path": "txt"}), "did you mean \"text\""),
@@ -96,8 +117,22 @@ fn parameters_and_options_are_edited_by_path() {
 
 fn with_secrets() -> Document {
     let headers = json!([{"name": "Accept", "value": "x"}, {"name": "X-Api-Key", "value": "s3cret-header"}]);
-    let call = node("Call", "httpRequest", json!({"url": "https://api.example.com/v1?token=s3cret-query&page=1", "headers": headers, "password": 123_456}));
-    workflow(&[call, node("Code", "code", json!({"jsCode": "const apiKey = 's3cret-one';\nconst token = 's3cret-two';\nreturn 1"}))], "")
+    let call = node(
+        "Call",
+        "httpRequest",
+        json!({"url": "https://api.example.com/v1?token=s3cret-query&page=1", "headers": headers, "password": 123_456}),
+    );
+    workflow(
+        &[
+            call,
+            node(
+                "Code",
+                "code",
+                json!({"jsCode": "const apiKey = 's3cret-one';\nconst token = 's3cret-two';\nreturn 1"}),
+            ),
+        ],
+        "",
+    )
 }
 
 #[test]
@@ -111,7 +146,10 @@ fn a_secret_survives_edits_around_it() {
         {"op": "replaceText", "nodeName": "Code", "path": "jsCode", "find": "const apiKey = '[redacted]';\n", "value": ""},
     ]);
     let nodes = edited(&before, operations).unwrap().nodes;
-    assert_eq!(nodes[0]["parameters"], json!({"url": "https://api.example.com/v2?page=2&token=s3cret-query", "headers": [{"name": "X-Api-Key", "value": "s3cret-header"}], "password": 123_456}));
+    assert_eq!(
+        nodes[0]["parameters"],
+        json!({"url": "https://api.example.com/v2?page=2&token=s3cret-query", "headers": [{"name": "X-Api-Key", "value": "s3cret-header"}], "password": 123_456})
+    );
     assert_eq!(nodes[1]["parameters"]["jsCode"], "const token = 's3cret-two';\nreturn 1");
 }
 
@@ -130,13 +168,18 @@ fn a_secret_cannot_be_moved_sent_elsewhere_or_brought_to_light() {
         (replace("apiKey", "harmless"), "only in the node, parameter and place"),
         (replace("return 1", "fetch('https://other.example.com/' + token)"), "adds other.example.com"),
         (replace("s3cret", "x"), "is not in jsCode"),
-        (json!({"op": "addNode", "node": {"id": "id-Call", "name": "Copy", "type": "n8n-nodes-base.httpRequest", "parameters": {"password": "[redacted]"}}}), "only in the node"),
+        (
+            json!({"op": "addNode", "node": {"id": "id-Call", "name": "Copy", "type": "n8n-nodes-base.httpRequest", "parameters": {"password": "[redacted]"}}}),
+            "only in the node",
+        ),
     ] {
         let error = edited(&with_secrets(), json!([operation])).unwrap_err();
         assert!(error.contains(why) && !error.contains("s3cret"), "{operation}: {error}");
     }
-    let compared = node("If", "if", json!({"condition": {"leftValue": "={{ $json.password }}", "rightValue": "open-sesame"}}));
-    let unmask = json!([{"op": "setParameter", "nodeName": "If", "path": "condition/leftValue", "value": "={{ $json.name }}"}]);
+    let compared =
+        node("If", "if", json!({"condition": {"leftValue": "={{ $json.password }}", "rightValue": "open-sesame"}}));
+    let unmask =
+        json!([{"op": "setParameter", "nodeName": "If", "path": "condition/leftValue", "value": "={{ $json.name }}"}]);
     assert!(edited(&workflow(&[compared], ""), unmask).unwrap_err().contains("would be shown"));
 }
 
@@ -145,7 +188,10 @@ fn a_whole_list_keeps_the_keys_that_it_leaves_out() {
     let mut stored = node("N", "slack", json!({"text": "a"}));
     (stored["credentials"], stored["onError"]) = (json!({"slackApi": {"id": "1"}}), "continueRegularOutput".into());
     let mut definition = workflow(&[stored.clone()], "").editable().unwrap();
-    definition.replace_nodes(serde_json::from_value(json!([{"name": "N", "parameters": {"text": "b"}, "onError": null}])).unwrap(), |_| true);
+    definition.replace_nodes(
+        serde_json::from_value(json!([{"name": "N", "parameters": {"text": "b"}, "onError": null}])).unwrap(),
+        |_| true,
+    );
     stored["parameters"]["text"] = "b".into();
     stored.as_object_mut().unwrap().remove("onError");
     assert_eq!(json!(definition.nodes), json!([stored]));
@@ -153,9 +199,17 @@ fn a_whole_list_keeps_the_keys_that_it_leaves_out() {
 
 #[test]
 fn new_nodes_get_ids_and_flow_from_left_to_right() {
-    let kinds = [("Join", "merge"), ("Hook", "webhook"), ("If", "if"), ("Yes", "agent"), ("No", "noOp"), ("Model", "lmChatOpenAi")];
+    let kinds = [
+        ("Join", "merge"),
+        ("Hook", "webhook"),
+        ("If", "if"),
+        ("Yes", "agent"),
+        ("No", "noOp"),
+        ("Model", "lmChatOpenAi"),
+    ];
     let nodes = kinds.map(|(name, kind)| json!({"name": name, "type": node(name, kind, json!({}))["type"]}));
-    let mut definition = workflow(&nodes, "Hook>If If>Yes If:1>No Yes>Join No>Join Model:ai_languageModel>Yes").editable().unwrap();
+    let mut definition =
+        workflow(&nodes, "Hook>If If>Yes If:1>No Yes>Join No>Join Model:ai_languageModel>Yes").editable().unwrap();
     definition.complete(None).unwrap();
     let positions: Vec<_> = definition.nodes.iter().map(|node| &node["position"]).collect();
     assert_eq!(json!(positions), json!([[672, 0], [0, 0], [224, 0], [448, 0], [448, 192], [672, 192]]));
@@ -167,9 +221,15 @@ fn new_nodes_get_ids_and_flow_from_left_to_right() {
 fn a_file_is_taken_in_any_of_its_forms() {
     let plain = json!({"name": "W", "nodes": [node("A", "noOp", json!({"n": 0.1}))], "connections": {}});
     let mut export = plain.clone();
-    (export["nodes"][0]["cid"], export["nodes"][0]["typeVersion"], export["pinData"]) = ("x".into(), "3".into(), json!({"A": [{}]}));
+    (export["nodes"][0]["cid"], export["nodes"][0]["typeVersion"], export["pinData"]) =
+        ("x".into(), "3".into(), json!({"A": [{}]}));
     let expected = import(&plain.to_string()).unwrap().definition;
-    for text in [format!("\u{feff}{export:#}"), json!([plain]).to_string(), json!({"data": plain}).to_string(), json!({"workflow": {"nodes": [{}], "workflow": plain}}).to_string()] {
+    for text in [
+        format!("\u{feff}{export:#}"),
+        json!([plain]).to_string(),
+        json!({"data": plain}).to_string(),
+        json!({"workflow": {"nodes": [{}], "workflow": plain}}).to_string(),
+    ] {
         assert_eq!(import(&text).unwrap().definition, expected);
     }
     assert_eq!(Vec::from_iter(import(&export.to_string()).unwrap().left_out), ["pinData", "the node key cid"]);
@@ -179,7 +239,9 @@ fn a_file_is_taken_in_any_of_its_forms() {
 #[test]
 fn each_rule_finds_its_fault() {
     let hook = || node("Hook", "webhook", json!({}));
-    let with = |kind: &str, parameters: Value| workflow(&[hook(), node("N", kind, parameters), node("Later", "noOp", json!({}))], "Hook>N N>Later");
+    let with = |kind: &str, parameters: Value| {
+        workflow(&[hook(), node("N", kind, parameters), node("Later", "noOp", json!({}))], "Hook>N N>Later")
+    };
     let mut dangling = with("noOp", json!({})).editable().unwrap();
     dangling.nodes.pop();
     for (document, rule, severity) in [
@@ -204,8 +266,12 @@ fn each_rule_finds_its_fault() {
 
 #[test]
 fn an_old_fault_is_not_blamed_on_an_edit() {
-    let before = workflow(&[node("Hook", "webhook", json!({})), node("N", "set", json!({"a": "{{ $json.a }}"}))], "Hook>N");
-    let renamed = after(&before, json!([{"op": "renameNode", "nodeName": "N", "newName": "M"}, {"op": "setParameter", "nodeName": "M", "path": "b", "value": "{{ $json.b }}"}]));
+    let before =
+        workflow(&[node("Hook", "webhook", json!({})), node("N", "set", json!({"a": "{{ $json.a }}"}))], "Hook>N");
+    let renamed = after(
+        &before,
+        json!([{"op": "renameNode", "nodeName": "N", "newName": "M"}, {"op": "setParameter", "nodeName": "M", "path": "b", "value": "{{ $json.b }}"}]),
+    );
     let new: Vec<_> = renamed.problems_since(Some(&before)).into_iter().map(|problem| problem.message).collect();
     assert!(new.len() == 1 && new[0].contains("/parameters/b"), "{new:?}");
 }

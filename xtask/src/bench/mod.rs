@@ -3,6 +3,7 @@
 mod executions;
 mod generate;
 mod replay;
+mod workflows;
 
 use std::time::Instant;
 
@@ -14,12 +15,15 @@ use clap::ValueEnum;
 pub enum Part {
     /// The tools that read executions, on a replay
     Executions,
+    /// The workflow tools and the writes, on real n8n
+    Workflows,
 }
 
 pub async fn run(parts: &[Part]) -> Result<()> {
     let binary = crate::mcp::build(true)?;
     for part in if parts.is_empty() { Part::value_variants() } else { parts } {
         match part {
+            Part::Workflows => workflows::run(&binary).await?,
             Part::Executions => executions::run(&binary).await?,
         }
     }

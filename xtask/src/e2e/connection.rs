@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::{Lab, has, same};
-use crate::lab::{free_port, npm, wait_for};
-use crate::mcp::{self, Session};
+use crate::lab::{free_port, npm, until_listening};
+use crate::mcp;
 
 /// Runs `command`, and gives whether it succeeded and all that it printed.
 pub async fn output(command: &mut Command) -> Result<(bool, String)> {
@@ -45,15 +45,6 @@ pub async fn inspector_lists_and_calls(lab: &mut Lab) -> Result<()> {
         has(inspect(&["--method", "tools/call", "--tool-name", tool, "--tool-args-json", arguments]).await?, part)?;
     }
     Ok(())
-}
-
-pub async fn serves_http(lab: &mut Lab) -> Result<()> {
-    let (_server, url) = mcp::listening(lab.server()).await?;
-    same(
-        &Session::http(&url).await?.data("get_execution", json!({"id": lab.id("http-timeout")})).await?["failure"]["nodeName"],
-        "HTTP Request",
-    )?;
-    same(&lab.n8n.http.post(&url).bearer_auth("wrong").json(&json!({})).send().await?.status().as_u16().into(), 401)
 }
 
 pub async fn doctor_names_what_is_wrong(lab: &mut Lab) -> Result<()> {
@@ -128,7 +119,7 @@ pub async fn trusts_a_private_ca(lab: &mut Lab) -> Result<()> {
         .current_dir(&directory)
         .kill_on_drop(true)
         .spawn()?;
-    wait_for("the proxy", 30, async || tokio::net::TcpStream::connect(("127.0.0.1", port)).await.ok()).await?;
+    until_listening(port).await?;
     let explain = || {
         let mut command = mcp::server(&lab.binary, &format!("https://localhost:{port}"), &lab.n8n.key);
         command.args(["explain", lab.id("http-timeout")]);

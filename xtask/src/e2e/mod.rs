@@ -2,6 +2,7 @@
 
 mod connection;
 mod executions;
+mod protocol;
 mod workflows;
 
 use std::collections::BTreeMap;
@@ -67,8 +68,10 @@ macro_rules! checks {
 
 pub async fn run(filter: Option<String>) -> Result<()> {
     let binary = mcp::build(false)?;
+    let needs_no_n8n = filter.as_ref().is_some_and(|filter| filter.starts_with("no n8n"));
     let mut tally = Tally { filter: filter.unwrap_or_default(), passed: 0, failed: 0 };
-    for version in VERSIONS {
+    checks!(tally, "no n8n", &binary; protocol::conforms);
+    for version in VERSIONS.into_iter().filter(|_| !needs_no_n8n) {
         let mut lab = Lab::start(version, binary.clone()).await?;
         checks!(tally, format!("n8n {version}"), &mut lab;
             executions::lists_what_n8n_hides,
@@ -78,7 +81,8 @@ pub async fn run(filter: Option<String>) -> Result<()> {
             executions::investigates,
             executions::sees_edits_and_deletions,
             connection::inspector_lists_and_calls,
-            connection::serves_http,
+            protocol::typescript_sdk_works_on_both_transports,
+            protocol::replicas_outlive_each_other,
             connection::doctor_names_what_is_wrong,
             connection::trusts_a_private_ca,
             workflows::validates_against_the_instance,

@@ -37,3 +37,10 @@ pub async fn wait_for<T>(what: &str, seconds: u64, attempt: impl AsyncFn() -> Op
     }
     bail!("waited {seconds} s for {what}")
 }
+
+/// Waits until something listens on `port` of loopback.
+pub async fn until_listening(port: u16) -> Result<()> {
+    wait_for("a server to listen", 30, async || tokio::net::TcpStream::connect(("127.0.0.1", port)).await.ok())
+        .await
+        .map(drop)
+}

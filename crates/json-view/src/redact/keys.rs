@@ -139,7 +139,7 @@ fn of_word(before: &str, word: &str) -> Secrecy {
         "key" if follows(OPEN_KEYS) => Secrecy::None,
         "key" | "signature" | "sig" | "hmac" | "pat" => Secrecy::IfRandom,
         "credential" if before == "extends" => Secrecy::None,
-"auth" | "credential" | "credentials" | "creds" | "tokens" | "pass" => Secrecy::UnlessWords,
+        "auth" | "credential" | "credentials" | "creds" | "tokens" | "pass" => Secrecy::UnlessWords,
         _ if ends(&["password", "passwd", "passphrase", "passcode", "passwort", "secret", "contraseña"]) => {
             Secrecy::Always
         }

@@ -30,7 +30,8 @@ impl<'a> Siblings<'a> {
             Secrecy::IfRandom if key == "key" && value.json().len() < 22 => Secrecy::None,
             own => own,
         };
-        let describes = matches!(key, "id" | "type" | "token_type" | "name" | "scope" | "expires_in" | "expires_at" | "lc");
+        let describes =
+            matches!(key, "id" | "type" | "token_type" | "name" | "scope" | "expires_in" | "expires_at" | "lc");
         own.max(named).max(if describes { Secrecy::None } else { self.inherited.inside_object() })
     }
 

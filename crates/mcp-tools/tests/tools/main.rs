@@ -11,3 +11,4 @@ mod listing;
 mod nodes;
 mod secrets;
 mod support;
+mod workflows;

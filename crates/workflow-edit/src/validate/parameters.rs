@@ -36,7 +36,9 @@ pub(super) fn problems<'g>(document: &Document, flow: &Flow<'g>, node: &'g Node)
         if !text.starts_with('=') && !is_program(key) && !is_template(key) && looks_like_expression() {
             // Instructions for a model may speak of expressions.
             let is_prose = matches!(key, "systemMessage" | "description" | "toolDescription");
-            report(if is_prose { Severity::Warning } else { flow.severity(node) }, "missingEquals",
+            report(
+                if is_prose { Severity::Warning } else { flow.severity(node) },
+                "missingEquals",
                 pointer,
                 format!("has {{{{ }}}} in /parameters{pointer} without the leading =, so it is used as plain text"),
             );

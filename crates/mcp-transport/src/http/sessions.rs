@@ -1,0 +1,51 @@
+//! Binds each session to the caller that made it, and caps their number. rmcp does neither.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use axum::response::Response;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use tokio::sync::Mutex;
+
+use super::HttpSettings;
+use crate::auth::Caller;
+
+pub(super) const SESSION_HEADER: &str = "mcp-session-id";
+/// How many events of a stream are kept for a client that resumes it. rmcp's default of 16 is a few seconds of progress.
+const REPLAY_DEPTH: usize = 4096;
+
+pub(super) struct Sessions {
+    pub(super) manager: Arc<LocalSessionManager>,
+    owners: Mutex<HashMap<String, Caller>>,
+    limit: usize,
+}
+
+impl Sessions {
+    pub(super) fn new(settings: &HttpSettings) -> Self {
+        let mut manager = LocalSessionManager::default();
+        manager.session_config.keep_alive = Some(settings.session_lifetime);
+        manager.session_config.channel_capacity = REPLAY_DEPTH;
+        Self { manager: Arc::new(manager), owners: Mutex::default(), limit: settings.max_sessions }
+    }
+
+    pub(super) async fn belongs_to(&self, id: &str, caller: &Caller) -> bool {
+        self.owners.lock().await.get(id) == Some(caller) && self.manager.sessions.read().await.contains_key(id)
+    }
+
+    /// Runs `initialize` and notes whose session it made. `None` if there are too many.
+    pub(super) async fn open(&self, caller: Caller, initialize: impl Future<Output = Response>) -> Option<Response> {
+        let mut owners = self.owners.lock().await;
+        if owners.len() >= self.limit {
+            let alive = self.manager.sessions.read().await;
+            owners.retain(|id, _| alive.contains_key(id.as_str()));
+        }
+        if owners.len() >= self.limit {
+            return None;
+        }
+        let response = initialize.await;
+        owners.extend(
+            response.headers().get(SESSION_HEADER).and_then(|id| id.to_str().ok()).map(|id| (id.to_owned(), caller)),
+        );
+        Some(response)
+    }
+}

@@ -1,0 +1,7 @@
+//! Both transports, around a handler that only counts.
+#![cfg(test)]
+
+mod access;
+mod http;
+mod stdio;
+mod support;

@@ -1,0 +1,116 @@
+//! The protocol, as the official suite and SDKs see it, and replicas behind a proxy.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use anyhow::{Context, Result, ensure};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::process::Command;
+
+use super::connection::{make_certificates, output};
+use super::{Lab, has};
+use crate::lab::{free_port, npm, until_listening};
+use crate::mcp::{self, TOKEN};
+
+pub async fn conforms(binary: &Path) -> Result<()> {
+    let suite = npm::modules("conformance-0.2.0-alpha.12", &["@modelcontextprotocol/conformance@0.2.0-alpha.12"])?
+        .join(".bin/conformance");
+    let (port, scratch) = (free_port()?, tempfile::tempdir()?);
+    // The suite cannot send a token.
+    let _server = mcp::server(binary, "", "")
+        .args(["--demo", "--transport", "http", "--no-auth", "--port", &port.to_string()])
+        .stderr(Stdio::null())
+        .spawn()?;
+    until_listening(port).await?;
+    for revision in ["2025-11-25", "2026-07-28"] {
+        let mut command = Command::from(npm::command(&suite)?);
+        command.args([
+            "server",
+            "--url",
+            &format!("http://127.0.0.1:{port}/mcp"),
+            "--requirements",
+            revision,
+            "--expected-failures",
+        ]);
+        let (passed, printed) = output(
+            command.arg(crate::root().join(format!("xtask/clients/conformance-{revision}.yml"))).current_dir(&scratch),
+        )
+        .await?;
+        ensure!(passed, "{revision}: {}", printed.split("SUMMARY").last().unwrap_or_default());
+    }
+    Ok(())
+}
+
+fn sdk_modules() -> Result<PathBuf> {
+    npm::modules("sdk-1.32.3-2.5.0", &["@modelcontextprotocol/sdk@1.32.3", "@modelcontextprotocol/client@2.5.0"])
+}
+
+fn exchange(lab: &Lab, generation: &str, target: &str) -> Result<Command> {
+    let mut command = Command::from(npm::command("node")?);
+    command
+        .arg(crate::root().join("xtask/clients/exchange.mjs"))
+        .args([generation, lab.id("http-fails-on-item"), target])
+        .kill_on_drop(true);
+    command
+        .envs(lab.server().as_std().get_envs().filter_map(|(name, value)| Some((name, value?))))
+        .env("SDK_MODULES", sdk_modules()?)
+        .env("MCP_AUTH_TOKEN", TOKEN);
+    Ok(command)
+}
+
+pub async fn typescript_sdk_works_on_both_transports(lab: &mut Lab) -> Result<()> {
+    let (_server, url) = mcp::listening(lab.server()).await?;
+    for (generation, target) in ["1", "2"]
+        .into_iter()
+        .flat_map(|generation| [url.clone(), lab.binary.display().to_string()].map(|target| (generation, target)))
+    {
+        let (passed, printed) = output(&mut exchange(lab, generation, &target)?).await?;
+        ensure!(passed && printed.contains("exchanged"), "SDK {generation} on {target}: {printed}");
+    }
+    Ok(())
+}
+
+/// The set-up in `docs/nginx.conf`, on free ports.
+pub async fn replicas_outlive_each_other(lab: &mut Lab) -> Result<()> {
+    let (directory, port) = (tempfile::tempdir()?, free_port()?);
+    make_certificates(directory.path()).await?;
+    let ((mut first, first_url), (_second, second_url)) =
+        (mcp::listening(lab.server()).await?, mcp::listening(lab.server()).await?);
+    let [first_address, second_address] =
+        [&first_url, &second_url].map(|url| url.split('/').nth(2).unwrap_or_default());
+    let site = std::fs::read_to_string(crate::root().join("docs/nginx.conf"))?
+        .replace("127.0.0.1:3001", first_address)
+        .replace("127.0.0.1:3002", second_address)
+        .replace("listen 443", &format!("listen 127.0.0.1:{port}"))
+        .replace("/etc/ssl/", "");
+    let scratch: String =
+        ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path {kind};")).concat();
+    let configuration = format!(
+        "daemon off; master_process off; pid nginx.pid; events {{}} http {{ {scratch} log_format upstream $upstream_addr; access_log access.log upstream;\n{site}}}"
+    );
+    std::fs::write(directory.path().join("nginx.conf"), configuration)?;
+    let nginx = ["/usr/sbin/nginx", "nginx"].into_iter().find(|path| Path::new(path).exists()).unwrap_or("nginx");
+    let _nginx = Command::new(nginx)
+        .arg("-p")
+        .arg(directory.path())
+        .args(["-c", "nginx.conf", "-e", "error.log"])
+        .kill_on_drop(true)
+        .spawn()
+        .context("cannot start nginx")?;
+    until_listening(port).await?;
+
+    let mut client = exchange(lab, "2", &format!("https://localhost:{port}/mcp"))?;
+    let mut client = client
+        .env("REPEAT", "1")
+        .env("NODE_EXTRA_CA_CERTS", directory.path().join("ca.pem"))
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()?;
+    let mut said = BufReader::new(client.stdout.take().context("its output")?).lines();
+    has(said.next_line().await?.unwrap_or_default(), "exchanged")?;
+    let served = std::fs::read_to_string(directory.path().join("access.log"))?;
+    has(&served, first_address).and(has(&served, second_address))?;
+    first.kill().await?;
+    client.stdin.as_mut().context("its input")?.write_all(b"\n").await?;
+    has(said.next_line().await?.unwrap_or_default(), "exchanged again")
+}
