@@ -2,6 +2,7 @@
 #![allow(clippy::indexing_slicing, reason = "this is test code, and indexing a JSON value gives null, not a panic")]
 
 mod bench;
+mod corpus;
 mod e2e;
 mod lab;
 mod mcp;
@@ -27,6 +28,8 @@ enum Task {
     Lab,
     /// Checks the crate boundaries, module comments and the tests that specs name
     Tidy,
+    /// Checks search, import and editing against a file of real templates
+    Corpus { file: PathBuf },
     /// Times the release binary
     Bench { parts: Vec<bench::Part> },
 }
@@ -37,6 +40,7 @@ async fn main() -> Result<()> {
         Task::Record => record::run().await,
         Task::E2e { filter } => e2e::run(filter).await,
         Task::Lab => e2e::lab().await,
+        Task::Corpus { file } => corpus::run(&file).await,
         Task::Tidy => tidy::run(),
         Task::Bench { parts } => bench::run(&parts).await,
     }

@@ -1,13 +1,15 @@
 //! What the operator chose, and what a tool is given for one call.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use exec_format::Redaction;
 use json_view::{Budget, Redactor, Reply};
-use n8n_api::client::{Address, Client};
+use n8n_api::client::{Address, Catalogue, Client, HttpCatalogue};
 use serde::Serialize;
 use workflow_edit::Document;
 
+use crate::samples::Samples;
 use crate::writing::Writes;
 use crate::{Failure, Loader, Progress, Response};
 
@@ -37,6 +39,10 @@ pub struct Options {
     pub toolsets: Vec<Toolset>,
     /// The directory that the file tools may read in.
     pub files: Option<std::path::PathBuf>,
+    /// Where samples come from.
+    pub catalogue: Arc<dyn Catalogue>,
+    /// How long its answers are kept.
+    pub sample_lifetime: Duration,
 }
 
 impl Default for Options {
@@ -48,6 +54,8 @@ impl Default for Options {
             cache_bytes: 512 << 20,
             read_only: false,
             files: None,
+            catalogue: Arc::new(HttpCatalogue::new(None, None)),
+            sample_lifetime: Duration::from_secs(24 * 60 * 60),
             toolsets: vec![Toolset::Executions, Toolset::Workflows, Toolset::Samples],
         }
     }
@@ -59,6 +67,7 @@ pub(crate) struct Context {
     pub(crate) loader: Loader,
     pub(crate) options: Arc<Options>,
     pub(crate) progress: Progress,
+    pub(crate) samples: Arc<Samples>,
     pub(crate) writes: Arc<Writes>,
     /// The size of this call's reply.
     pub(crate) budget: Budget,

@@ -13,6 +13,7 @@ mod references;
 mod registry;
 mod resources;
 mod response;
+mod samples;
 mod scan;
 mod schema;
 mod server;

@@ -42,10 +42,9 @@ pub(crate) enum Access {
 impl Access {
     fn annotations(self) -> ToolAnnotations {
         match self {
-            Self::Read => ToolAnnotations::new().read_only(true).open_world(false),
-            Self::Create => ToolAnnotations::new().read_only(false).destructive(false).open_world(false),
-            Self::Change => ToolAnnotations::new().read_only(false).destructive(true).open_world(false),
-            Self::Run => ToolAnnotations::new().read_only(false).destructive(true).open_world(true),
+            Self::Read => ToolAnnotations::new().read_only(true),
+            Self::Create => ToolAnnotations::new().read_only(false).destructive(false),
+            Self::Change | Self::Run => ToolAnnotations::new().read_only(false).destructive(true),
         }
     }
 }
@@ -85,8 +84,9 @@ impl Entry {
     }
 
     pub(crate) fn listing(&self) -> rmcp::model::Tool {
+        let is_open = self.access == Access::Run || self.toolset == Toolset::Samples;
         rmcp::model::Tool::new(self.name, self.description, self.schema().clone())
-            .with_annotations(self.access.annotations())
+            .with_annotations(self.access.annotations().open_world(is_open))
     }
 
     /// Checks the arguments, sets the budget and runs the tool. `context.budget` comes in as the ceiling.

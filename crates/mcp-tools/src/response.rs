@@ -63,6 +63,10 @@ impl Failure {
         self
     }
 
+    pub(crate) fn is_outage(&self) -> bool {
+        self.is_outage
+    }
+
     pub(crate) fn with_diff(mut self, diff: Vec<Shown>) -> Self {
         self.data.diff = diff;
         self
@@ -104,6 +108,12 @@ impl From<n8n_api::client::Error> for Failure {
     fn from(error: n8n_api::client::Error) -> Self {
         use n8n_api::client::Error::{Cursor, NotFound};
         Self { is_outage: !matches!(error, NotFound | Cursor(_)), ..Self::new(error.to_string()) }
+    }
+}
+
+impl From<n8n_api::client::CatalogueError> for Failure {
+    fn from(error: n8n_api::client::CatalogueError) -> Self {
+        Self { is_outage: true, ..Self::new(error.to_string()) }
     }
 }
 

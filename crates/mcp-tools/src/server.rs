@@ -17,6 +17,7 @@ use serde_json::Value;
 
 use crate::context::Context;
 use crate::registry::{Access, Entry};
+use crate::samples::Samples;
 use crate::schema::Object;
 use crate::writing::Writes;
 use crate::{Loader, Options, Progress, Response, completions, prompts, resources, tools};
@@ -39,6 +40,7 @@ pub struct Server {
     loader: Loader,
     options: Arc<Options>,
     writes: Arc<Writes>,
+    samples: Arc<Samples>,
 }
 
 impl Server {
@@ -49,6 +51,7 @@ impl Server {
             tools: tools::all().into_iter().filter(is_offered).collect(),
             read_only: options.read_only,
             loader: Loader::new(client, &options),
+            samples: Arc::new(Samples::new(&options)),
             options: Arc::new(options),
             writes: Arc::default(),
         }
@@ -75,6 +78,7 @@ impl Server {
             options: self.options.clone(),
             progress,
             writes: self.writes.clone(),
+            samples: self.samples.clone(),
             budget: self.options.ceiling,
         }
     }

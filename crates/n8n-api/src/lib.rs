@@ -1,4 +1,4 @@
-//! n8n's JSON as types and, behind the feature `client`, a client for an instance's public API.
+//! n8n's JSON as types and, behind the feature `client`, clients for an instance and the template catalogue.
 //!
 //! An [`Execution`] is an index into n8n's reply, not a tree: items stay as text until somebody shows them. Reading is
 //! tolerant, so an unknown field, status or type never makes an execution unreadable. Nothing here is redacted.
@@ -12,6 +12,7 @@ mod graph;
 mod meta;
 mod run;
 mod span;
+mod template;
 mod workflow;
 
 pub use execution::{Execution, ReadError};
@@ -19,4 +20,5 @@ pub use graph::{Graph, Link, MAIN, Node, short_type};
 pub use meta::{ExecutionMeta, id_order};
 pub use run::{Run, Source};
 pub use span::Span;
+pub use template::{Template, TemplateHit, TemplatePage};
 pub use workflow::Workflow;

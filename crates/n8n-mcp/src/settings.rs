@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
 use exec_format::{Budget, Redaction};
 use mcp_tools::{Options, Toolset};
-use n8n_api::client::{self, Address, Client, Recording};
+use n8n_api::client::{self, Address, Client, HttpCatalogue, Recording};
 use secrecy::SecretString;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::prelude::*;
@@ -48,6 +48,16 @@ pub struct Settings {
     /// Memory for finished executions
     #[arg(long, global = true, env = "N8N_CACHE_MB", default_value_t = 512, value_name = "MB")]
     n8n_cache_mb: u32,
+    /// A mirror of the template catalogue, with any path [default: https://api.n8n.io/api/]
+    #[arg(long, global = true, env = "N8N_TEMPLATES_HOST", hide_env_values = true, value_name = "URL")]
+    #[allow(rustdoc::bare_urls, reason = "this is help text")]
+    n8n_templates_host: Option<String>,
+    /// A bearer token for that mirror
+    #[arg(long, global = true, env = "OFFICIAL_SAMPLE_API_KEY", hide_env_values = true, value_name = "KEY")]
+    official_sample_api_key: Option<String>,
+    /// A file that holds that token
+    #[arg(long, global = true, env = "OFFICIAL_SAMPLE_API_KEY_FILE", value_name = "FILE")]
+    official_sample_api_key_file: Option<String>,
     /// The client's limit on a reply; replies keep to 40% of it [default: 25000]
     #[arg(long, global = true, env = "MAX_MCP_OUTPUT_TOKENS", value_name = "TOKENS")]
     max_mcp_output_tokens: Option<String>,
@@ -138,7 +148,11 @@ impl Settings {
             ToolsetName::Workflows => Toolset::Workflows,
             ToolsetName::Samples => Toolset::Samples,
         };
+        let mirror = given(&self.n8n_templates_host).filter(|text| !text.starts_with("${"));
+        let mirror_key =
+            secret("OFFICIAL_SAMPLE_API_KEY", &self.official_sample_api_key, &self.official_sample_api_key_file)?;
         Ok(Options {
+            catalogue: std::sync::Arc::new(HttpCatalogue::new(mirror, mirror.and(mirror_key))),
             ceiling: Budget::for_client(limit.unwrap_or(DEFAULT_CLIENT_LIMIT)),
             redaction: if self.no_redact { Redaction::Off } else { Redaction::On },
             editor: given(&self.n8n_editor_url)
@@ -153,6 +167,7 @@ impl Settings {
                 .map(|directory| directory.canonicalize().with_context(|| format!("--files {}", directory.display())))
                 .transpose()?,
             toolsets: self.toolsets.iter().map(toolset).collect(),
+            ..Options::default()
         })
     }
 }

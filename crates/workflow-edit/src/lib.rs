@@ -4,6 +4,7 @@
 //! starts from [`Document::editable`], in which secrets read `[redacted]`, and ends in [`Document::restore_secrets`],
 //! which puts each back only where it was.
 
+mod adopt;
 mod definition;
 mod document;
 mod file;
@@ -13,6 +14,7 @@ mod outline;
 mod secrets;
 mod validate;
 
+pub use adopt::{Adopted, adopt};
 pub use definition::{Definition, NEWER_SETTINGS, Object};
 pub use document::Document;
 pub use file::{Imported, import};

@@ -84,7 +84,8 @@ pub fn paged<H: Serialize + Clone, T: Serialize + Clone>(
 #[serde(rename_all = "camelCase")]
 pub struct NodeReply {
     #[serde(skip_serializing_if = "Option::is_none")]
-    version_id: Option<String>,
+    /// The version that it was read from.
+    pub version_id: Option<String>,
     node: Shown,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     guidance: Vec<Call>,

@@ -3,6 +3,7 @@
 mod executions;
 mod generate;
 mod replay;
+mod samples;
 mod workflows;
 
 use std::time::Instant;
@@ -17,12 +18,15 @@ pub enum Part {
     Executions,
     /// The workflow tools and the writes, on real n8n
     Workflows,
+    /// The sample tools
+    Samples,
 }
 
 pub async fn run(parts: &[Part]) -> Result<()> {
     let binary = crate::mcp::build(true)?;
     for part in if parts.is_empty() { Part::value_variants() } else { parts } {
         match part {
+            Part::Samples => samples::run(&binary).await?,
             Part::Workflows => workflows::run(&binary).await?,
             Part::Executions => executions::run(&binary).await?,
         }

@@ -3,6 +3,7 @@
 mod connection;
 mod executions;
 mod protocol;
+mod samples;
 mod workflows;
 
 use std::collections::BTreeMap;
@@ -94,7 +95,7 @@ pub async fn run(filter: Option<String>) -> Result<()> {
             workflows::archives_before_it_deletes,
             workflows::takes_files_as_they_are,
             workflows::refuses_to_drop_a_stored_key,
-
+            samples::finds_reads_and_imports_twice,
         );
     }
     println!("{} passed, {} failed", tally.passed, tally.failed);

@@ -1,5 +1,6 @@
 //! Real n8n on loopback, with a stub for the services that its workflows call.
 
+pub mod catalogue;
 pub mod instance;
 pub mod npm;
 pub mod scenarios;
@@ -24,6 +25,17 @@ pub async fn serve(router: axum::Router) -> Result<String> {
     let url = format!("http://{}", listener.local_addr()?);
     tokio::spawn(axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), router).into_future());
     Ok(url)
+}
+
+/// Serves `records` as the template catalogue, and gives the value for `N8N_TEMPLATES_HOST`.
+pub async fn serve_catalogue(records: Vec<serde_json::Value>) -> Result<String> {
+    use axum::extract::{Path, Query};
+    let catalogue = std::sync::Arc::new(catalogue::Catalogue::new(records));
+    let answer = move |Path(path): Path<String>, Query(query)| async move {
+        let (status, body) = catalogue.answer(&path, &query);
+        (axum::http::StatusCode::from_u16(status).unwrap_or_default(), axum::Json(body))
+    };
+    Ok(serve(axum::Router::new().route("/api/{*path}", axum::routing::get(answer))).await? + "/api")
 }
 
 /// Tries `attempt` until it gives something.

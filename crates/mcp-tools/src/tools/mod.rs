@@ -1,13 +1,14 @@
 //! The tools, one a file.
 
 mod executions;
+mod samples;
 mod workflows;
 
 use crate::registry::Entry;
 
 /// Every tool, in the order of `tools/list`.
 pub(crate) fn all() -> Vec<Entry> {
-    executions::all().into_iter().chain(workflows::all()).collect()
+    executions::all().into_iter().chain(workflows::all()).chain(samples::all()).collect()
 }
 
 /// What every tool's file needs.

@@ -2,6 +2,8 @@
 #![cfg(test)]
 
 mod arguments;
+#[path = "../../../../xtask/src/lab/catalogue.rs"]
+mod catalogue;
 mod client;
 mod diagnosis;
 mod freshness;
@@ -9,6 +11,7 @@ mod generated;
 mod investigation;
 mod listing;
 mod nodes;
+mod samples;
 mod secrets;
 mod support;
 mod workflows;

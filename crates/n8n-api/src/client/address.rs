@@ -76,12 +76,12 @@ impl Address {
 
     /// Whether both are one instance. The names of loopback count as one, and so do http and https on their own ports.
     pub fn is_same_instance(&self, other: &Self) -> bool {
-        let same_host = self.0.host() == other.0.host() || (self.is_loopback() && other.is_loopback());
+        let same_host = self.0.host() == other.0.host() || (is_loopback(&self.0) && is_loopback(&other.0));
         same_host && self.0.port() == other.0.port() && self.0.path() == other.0.path()
     }
 
-    pub(super) fn is_loopback(&self) -> bool {
-        is_loopback(&self.0)
+    pub(super) fn url(&self) -> &Url {
+        &self.0
     }
 
     pub(super) fn is_secure(&self) -> bool {
@@ -109,7 +109,7 @@ pub(super) fn without_secrets(url: &Url) -> String {
     format!("{}{}", url.origin().ascii_serialization(), url.path())
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub(super) fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
         Some(Host::Ipv4(address)) => address.is_loopback(),

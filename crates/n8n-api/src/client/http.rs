@@ -1,6 +1,5 @@
 //! Requests to n8n: headers, time-outs, redirects, retries and the size limit.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -12,6 +11,7 @@ use secrecy::ExposeSecret;
 
 use super::address::without_secrets;
 use super::settings::{Settings, certificates, extra_headers, required, sensitive};
+use super::transfer::{body_within, builder, root_cause};
 use super::{Address, Download, Error, Query, WebhookCall};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -145,26 +145,10 @@ impl Http {
     }
 
     fn build_client(&self) -> Result<reqwest::Client, Error> {
-        // The hosts file may name one family for localhost while n8n listens on the other.
-        let both_families = [SocketAddr::from((Ipv4Addr::LOCALHOST, 0)), SocketAddr::from((Ipv6Addr::LOCALHOST, 0))];
-        let mut builder = reqwest::Client::builder()
-            .user_agent(concat!("n8n-mcp/", env!("CARGO_PKG_VERSION")))
+        let builder = builder(self.address.url(), self.certificates.clone())
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT.min(self.timeout))
-            .read_timeout(self.timeout)
-            // Node closes an idle connection after five seconds, and a write must not meet that moment.
-            .pool_idle_timeout(Duration::from_secs(4))
-            .resolve_to_addrs("localhost", &both_families);
-        if self.address.is_loopback() {
-            // On loopback, compressing costs more time than it saves.
-            builder = builder.no_proxy().no_gzip();
-        }
-        let certificates = self.certificates.iter().cloned();
-        builder = if self.address.is_secure() {
-            builder.tls_certs_merge(certificates)
-        } else {
-            builder.tls_certs_only(certificates)
-        };
+            .read_timeout(self.timeout);
         builder.build().map_err(|error| Error::Settings(format!("cannot set up TLS: {}", root_cause(&error))))
     }
 
@@ -183,20 +167,8 @@ impl Http {
             return Err(self.refusal(method, path, response).await);
         }
         let max_bytes = self.max_bytes.min(watch.max_bytes);
-        let too_large = Error::TooLarge { megabytes: max_bytes >> 20 };
-        let total = response.content_length();
-        if total.is_some_and(|total| total > max_bytes) {
-            return Err(too_large);
-        }
-        let mut body = Vec::with_capacity(total.and_then(|total| total.try_into().ok()).unwrap_or(0));
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.failure(&error))? {
-            if (body.len() + chunk.len()) as u64 > max_bytes {
-                return Err(too_large);
-            }
-            body.extend_from_slice(&chunk);
-            (watch.on_bytes)(body.len() as u64, total);
-        }
-        body.shrink_to_fit();
+        let body = body_within(&mut response, max_bytes, watch.on_bytes).await.map_err(|error| self.failure(&error))?;
+        let body = body.ok_or(Error::TooLarge { megabytes: max_bytes >> 20 })?;
         let body = String::from_utf8(body).map_err(Error::unreadable)?;
         match body.trim_start().starts_with('<') {
             true => Err(self.not_n8n(response.status().as_u16(), &body)),
@@ -284,11 +256,6 @@ async fn start_of(mut response: Response) -> String {
 fn redirect_of(response: &Response) -> Option<url::Url> {
     let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection())?;
     response.url().join(location.to_str().ok()?).ok()
-}
-
-fn root_cause(error: &reqwest::Error) -> String {
-    let causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
-    causes.last().map_or_else(|| "the request failed".into(), ToString::to_string)
 }
 
 /// The scope that n8n asks of a key for this request.

@@ -1,12 +1,14 @@
 //! The client for an n8n instance's public API.
 
 mod address;
+mod catalogue;
 mod error;
 mod features;
 mod http;
 mod listing;
 mod recording;
 mod settings;
+mod transfer;
 
 use std::sync::Arc;
 
@@ -14,6 +16,7 @@ use json_view::{Raw, Redactor};
 pub use reqwest::Method;
 
 pub use self::address::{Address, Target};
+pub use self::catalogue::{Catalogue, CatalogueError, HttpCatalogue, Pending, TemplateFilter};
 pub use self::error::Error;
 pub use self::features::ListFeatures;
 use self::features::Remembered;

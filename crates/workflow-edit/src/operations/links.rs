@@ -26,6 +26,16 @@ impl Definition {
         }
     }
 
+    /// Makes the links that lead to `old` lead to `new`.
+    pub(crate) fn redirect_links(&mut self, old: &str, new: &str) {
+        self.retain_links(|link, target| {
+            if let Some(name) = target.get_mut("node").filter(|_| link.to == old) {
+                *name = new.into();
+            }
+            true
+        });
+    }
+
     /// Removes the links that `matches` accepts, and gives them.
     pub(crate) fn remove_links(&mut self, matches: impl Fn(&Link) -> bool) -> Vec<Link> {
         let mut removed = Vec::new();

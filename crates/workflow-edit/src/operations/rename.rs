@@ -19,12 +19,7 @@ impl Definition {
             .filter(|(from, _)| from != new || old == new)
             .map(renamed)
             .collect();
-        self.retain_links(|link, target| {
-            if let Some(name) = target.get_mut("node").filter(|_| link.to == old) {
-                *name = new.into();
-            }
-            true
-        });
+        self.redirect_links(old, new);
         self.nodes
             .iter_mut()
             .filter_map(|node| node.get_mut("parameters"))

@@ -1,0 +1,53 @@
+//! What the clients for an instance and for the catalogue share: connection settings and a bounded download.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::time::Duration;
+
+use reqwest::{Certificate, ClientBuilder, Response};
+use url::Url;
+
+use super::address::is_loopback;
+
+/// A client for the server at `url`, which also trusts `certificates`.
+pub(super) fn builder(url: &Url, certificates: Vec<Certificate>) -> ClientBuilder {
+    // The hosts file may name one family for localhost while the server listens on the other.
+    let both_families = [SocketAddr::from((Ipv4Addr::LOCALHOST, 0)), SocketAddr::from((Ipv6Addr::LOCALHOST, 0))];
+    let mut builder = reqwest::Client::builder()
+        .user_agent(concat!("n8n-mcp/", env!("CARGO_PKG_VERSION")))
+        // Node closes an idle connection after five seconds, and a write must not meet that moment.
+        .pool_idle_timeout(Duration::from_secs(4))
+        .resolve_to_addrs("localhost", &both_families);
+    if is_loopback(url) {
+        // On loopback, compressing costs more time than it saves.
+        builder = builder.no_proxy().no_gzip();
+    }
+    // Loading the system's certificates is slow, and plain HTTP has no use for them.
+    if url.scheme() == "https" { builder.tls_certs_merge(certificates) } else { builder.tls_certs_only(certificates) }
+}
+
+/// The body, or `None` as soon as it is known to pass `max_bytes`.
+pub(super) async fn body_within(
+    response: &mut Response,
+    max_bytes: u64,
+    on_bytes: &(dyn Fn(u64, Option<u64>) + Send + Sync),
+) -> reqwest::Result<Option<Vec<u8>>> {
+    let total = response.content_length();
+    if total.is_some_and(|total| total > max_bytes) {
+        return Ok(None);
+    }
+    let mut body = Vec::with_capacity(total.and_then(|total| total.try_into().ok()).unwrap_or(0));
+    while let Some(chunk) = response.chunk().await? {
+        if (body.len() + chunk.len()) as u64 > max_bytes {
+            return Ok(None);
+        }
+        body.extend_from_slice(&chunk);
+        on_bytes(body.len() as u64, total);
+    }
+    body.shrink_to_fit();
+    Ok(Some(body))
+}
+
+pub(super) fn root_cause(error: &reqwest::Error) -> String {
+    let causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
+    causes.last().map_or_else(|| "the request failed".into(), ToString::to_string)
+}
