@@ -61,7 +61,7 @@ pub use failure_groups::{FailureGroup, FailureGroups, Sighting};
 pub use json_view::{Budget, Call, Reply, Shown, ValuePage};
 pub use n8n_api::ReadError;
 pub use node::{Items, NodeDetail, NodeQuery, Side};
-pub use retry::unreached_edits;
+pub use retry::{renamed_since, unreached_edits};
 pub use search::{Occurrence, Search};
 pub use shape::{MissingField, missing_field};
 pub use summary::{NodeRow, Statistics, Summary};

@@ -67,3 +67,15 @@ pub fn unreached_edits(original: &Execution, retry: &Execution) -> Vec<String> {
         .filter_map(|edit| after.node(edit.node?).filter(|node| node.definition.is_some()));
     edited.filter(|node| !ran_again(*node)).map(|node| node.name.to_owned()).collect()
 }
+
+/// The old and the new name of a node that ran in `original`, and has another name in `now`.
+pub fn renamed_since(original: &Execution, now: &n8n_api::Graph) -> Option<(String, String)> {
+    let reader = original.reader();
+    let mut known = now.nodes().iter().filter(|node| node.id.is_some());
+    known.find_map(|node| {
+        let is_its_old_self =
+            |old: &NodeRuns| old.definition.is_some_and(|old| old.id == node.id && old.name != node.name);
+        let old = reader.executed().into_iter().find(is_its_old_self).filter(|old| now.node(old.name).is_none())?;
+        Some((old.name.to_owned(), node.name.clone()))
+    })
+}

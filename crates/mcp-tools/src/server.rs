@@ -216,6 +216,12 @@ impl ServerHandler for Server {
         let progress = Progress::default();
         let call = self.call(&request.name, request.arguments.unwrap_or_default(), progress.clone());
         let response = attended(call, &progress, &context).await?.ok_or_else(|| {
+            if self.tools.iter().any(|tool| tool.name == request.name) {
+                return ErrorData::invalid_params(
+                    format!("{} is not offered, as this access is read-only", request.name),
+                    None,
+                );
+            }
             let names = self.offered().map(|tool| tool.name);
             ErrorData::invalid_params(
                 format!(

@@ -138,15 +138,18 @@ impl Restorer {
                 let before: Vec<(&Value, View)> = old
                     .and_then(|(stored, view)| Some(stored.as_array()?.iter().zip(view.elements()).collect()))
                     .unwrap_or_default();
+                // A list of pairs may have been reordered, and a pair is known by its name.
+                let label = |value: &Value| ["name", "key", "id"].into_iter().find_map(|key| value.get(key).cloned());
+                let labels: Vec<_> = array.iter().map(label).collect();
+                let was_renamed =
+                    |(stored, _): &&(&Value, View)| labels.len() == before.len() && !labels.contains(&label(stored));
                 array.iter_mut().enumerate().try_for_each(|(at, element)| {
-                    // A list of pairs may have been reordered, and a pair is known by its name.
-                    let label =
-                        |value: &Value| ["name", "key", "id"].into_iter().find_map(|key| value.get(key).cloned());
                     let is_same = |(stored, _): &&(&Value, View)| label(stored) == label(element);
                     let counterpart = before
                         .get(at)
                         .filter(is_same)
                         .or_else(|| before.iter().filter(|_| label(element).is_some()).find(is_same))
+                        .or_else(|| before.get(at).filter(was_renamed))
                         .copied();
                     self.value(&format!("{pointer}/{at}"), element, counterpart)
                 })
@@ -254,6 +257,11 @@ fn destinations(node: &Object) -> BTreeSet<String> {
         }
     }
     let mut hosts = BTreeSet::new();
-    collect("", node.get("parameters").unwrap_or(&Value::Null), &mut hosts);
+    // A URL in the body of a request is data, and not where the request goes.
+    let is_payload = |key: &str| {
+        text_of(node, "type").contains(".httpRequest") && matches!(key, "jsonBody" | "body" | "bodyParameters")
+    };
+    let parameters = node.get("parameters").and_then(Value::as_object).into_iter().flatten();
+    parameters.filter(|(key, _)| !is_payload(key)).for_each(|(key, value)| collect(key, value, &mut hosts));
     hosts
 }

@@ -90,6 +90,7 @@ pub async fn run(filter: Option<String>) -> Result<()> {
             workflows::proves_a_fix_before_it_goes_live,
             workflows::writing_back_alters_nothing_else,
             workflows::protects_production,
+            workflows::protects_sub_workflows,
             workflows::serialises_its_own_edits,
             workflows::runs_and_gets_its_own_execution,
             workflows::archives_before_it_deletes,

@@ -336,3 +336,28 @@ pub async fn refuses_to_drop_a_stored_key(lab: &mut Lab) -> Result<()> {
     has(lab.agent.refusal("update_workflow", json!({"id": id, "name": "Renamed"})).await?, "extendsCredential")?;
     same(&lab.stored(&id).await?["nodes"][0], node)
 }
+
+pub async fn protects_sub_workflows(lab: &mut Lab) -> Result<()> {
+    let node = |name: &str, kind: &str, parameters: Value| json!({"name": name, "type": format!("n8n-nodes-base.{kind}"), "parameters": parameters});
+    let create = async |name: &str, first: Value, second: Value, active: bool| {
+        let links = json!({"In": {"main": [[{"node": "Out"}]]}});
+        let workflow = json!({"name": name, "nodes": [first, second], "connections": links, "active": active});
+        anyhow::Ok(lab.agent.data("create_workflow", workflow).await?["id"].take())
+    };
+    let trigger = node("In", "executeWorkflowTrigger", json!({}));
+    let id = create("Called", trigger, node("Out", "noOp", json!({})), lab.n8n.is_v2()).await?;
+    let call = node("Out", "executeWorkflow", json!({"workflowId": id}));
+    create("Caller", node("In", "webhook", json!({"path": "caller"})), call, true).await?;
+    let mut edit = json!({"id": id, "operations": [{"op": "renameNode", "nodeName": "Out", "newName": "End"}]});
+    if lab.n8n.is_v2() {
+        same(&lab.agent.data("update_workflow", edit).await?["live"], false)?;
+        let settings = json!({"id": id, "settings": {"timezone": "Asia/Tokyo"}, "publish": true});
+        has(lab.agent.text("update_workflow", settings).await?, "the earlier draft is still not published")?;
+        has(lab.agent.text("set_workflow_active", json!({"id": id, "active": false})).await?, "NOW FAIL in Caller")?;
+    } else {
+        has(lab.agent.refusal("update_workflow", edit.clone()).await?, "production calls this workflow, from Caller")?;
+        edit["publish"] = true.into();
+        same(&lab.agent.data("update_workflow", edit).await?["live"], true)?;
+    }
+    has(lab.agent.refusal("delete_workflow", json!({"id": id, "permanent": true})).await?, "from Caller")
+}

@@ -1,5 +1,6 @@
 //! The sequences of requests that change a workflow, shared by the tools that write.
 
+mod callers;
 mod checks;
 mod create;
 mod files;
@@ -12,6 +13,7 @@ mod update;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
+pub(crate) use callers::published_callers;
 pub(crate) use checks::failed_checks;
 pub(crate) use create::{NewWorkflow, Strictness, create};
 pub(crate) use files::read_workflow_file;

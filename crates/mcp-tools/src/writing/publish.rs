@@ -114,10 +114,17 @@ async fn after_failure(context: &Context, before: &Document, what: String) -> Fa
     let new = now.stored();
     if old.active && !new.active {
         return match restore(context, before, &now).await {
-            Ok(true) => {
-                failure.and("that took the workflow offline, so the previous version was restored and is live again")
+            Ok(restored) if restored.stored().active => {
+                let left = before.diff(&restored);
+                let except =
+                    if left.is_empty() { "" } else { ", except for data.diff, as n8n's API cannot remove a setting" };
+                failure
+                    .and(format!(
+                        "that took the workflow offline, so the previous version was restored and is live again{except}"
+                    ))
+                    .with_diff(left)
             }
-            Ok(false) => failure
+            Ok(_) => failure
                 .and("THE WORKFLOW IS OFFLINE: n8n accepted its previous version, but it is not live")
                 .suggesting(look),
             Err(cause) => failure
@@ -139,12 +146,12 @@ async fn after_failure(context: &Context, before: &Document, what: String) -> Fa
     }
 }
 
-async fn restore(context: &Context, before: &Document, now: &Document) -> Result<bool, Failure> {
+async fn restore(context: &Context, before: &Document, now: &Document) -> Result<Document, Failure> {
     let old = before.stored();
     let has_drafts = context.client().has_drafts().await?;
     if !has_drafts {
         put(context, now, &Definition::read(old.root())?, false).await?;
     }
     activate(context, &old.id, old.active_version_id.as_deref().filter(|_| has_drafts)).await?;
-    Ok(context.read_again(&old.id).await?.stored().active)
+    context.read_again(&old.id).await
 }

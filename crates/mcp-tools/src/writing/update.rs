@@ -6,9 +6,9 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 use workflow_edit::{Definition, Document, Problem, Severity, paged};
 
-use super::failed_checks;
 use super::publish::{publish, refuse_unseen_draft, save};
 use super::tags::set_tags;
+use super::{failed_checks, published_callers};
 use crate::context::Context;
 use crate::{Failure, Response};
 
@@ -100,17 +100,33 @@ pub(crate) async fn update(
     let tags = tags.filter(|tags| sorted(tags) != sorted(&old.tags()));
 
     let as_draft = old.active && is_changed && context.client().has_drafts().await?;
-    let obstacle = match old.active && is_changed && !terms.publish {
-        true if !as_draft => Some("this n8n has no drafts, so any change to a published workflow is live at once"),
-        true if edited.settings != stored.settings => {
-            Some("settings cannot be drafted, so a change to them is live at once")
+    // Without drafts, a sub-workflow runs as it is saved, published or not.
+    let callers = match is_changed && !old.active && !context.client().has_drafts().await? {
+        true => published_callers(context, &old.id).await?,
+        false => None,
+    };
+    let changes_settings = edited.settings != stored.settings;
+    let changes_nodes = edited.nodes != stored.nodes || edited.connections != stored.connections;
+    let obstacle = match (old.active && is_changed, &callers) {
+        _ if terms.publish => None,
+        (_, Some(callers)) => {
+            Some(format!("this n8n has no drafts, and production calls this workflow, from {callers}"))
         }
+        (true, _) if !as_draft => {
+            Some("this n8n has no drafts, so any change to a published workflow is live at once".into())
+        }
+        (true, _) if changes_settings => Some("settings cannot be drafted, so a change to them is live at once".into()),
         _ => None,
     };
-    if terms.publish && terms.base_version_id.is_none() {
+    // The name, tags and settings are outside of versions, so changing them must not ship a waiting draft.
+    let is_unversioned =
+        old.active && !changes_nodes && (is_changed || tags.is_some()) && before.live_version().is_some();
+    let publishes = terms.publish && !is_unversioned && callers.is_none();
+    if publishes && terms.base_version_id.is_none() {
         refuse_unseen_draft(before, "baseVersionId")?;
     }
-    let is_live = |document: &Document| document.stored().active && document.live_version().is_none();
+    let is_live =
+        |document: &Document| callers.is_some() || (document.stored().active && document.live_version().is_none());
     let mut outcome = Outcome {
         id: old.id.clone(),
         version_id: old.version_id.clone(),
@@ -131,10 +147,7 @@ pub(crate) async fn update(
         );
     }
     if let Some(why) = obstacle {
-        return Err(Failure::new(format!(
-            "nothing was saved: {why}; pass publish to make it anyway. data.diff has the old values"
-        ))
-        .with_diff(diff));
+        return Err(Failure::new(format!("nothing was saved: {why}; pass publish to make it anyway")).with_diff(diff));
     }
 
     let mut now = if is_changed { save(context, before, &edited, as_draft).await? } else { before.clone() };
@@ -149,8 +162,15 @@ pub(crate) async fn update(
             }
         )
     };
-    if terms.publish && !is_live(&now) {
-        now = publish(context, &now, None).await.map_err(|failure| failure.and(so_far(&now)))?;
+    if publishes && !is_live(&now) {
+        let left = match (changes_settings, tags.is_some()) {
+            (true, true) => ", whose settings apply already; the tags were not set",
+            (true, false) => ", whose settings apply already",
+            (false, true) => "; the tags were not set",
+            (false, false) => "",
+        };
+        let failed = |failure: Failure| failure.and(so_far(&now) + left).with_diff(before.diff(&now));
+        now = publish(context, &now, None).await.map_err(failed)?;
     }
     if let Some(tags) = &tags {
         set_tags(context, &old.id, tags)
@@ -165,6 +185,9 @@ pub(crate) async fn update(
     let message = match (outcome.saved, outcome.live, now.stored().active) {
         (false, true, _) if !is_live(before) => "Nothing to save; the saved version is live now",
         (false, ..) => "Nothing to change",
+        (true, false, true) if is_unversioned => {
+            "Saved, and it applies at once; the earlier draft is still not published"
+        }
         (true, true, _) => "Saved, and live",
         (true, false, true) => "Saved as a draft; production still runs the published version",
         (true, false, false) => "Saved; the workflow is not published",
@@ -176,7 +199,7 @@ pub(crate) async fn update(
             .with("versionId", version_id.as_str())
     };
     let next =
-        outcome.version_id.as_ref().filter(|_| is_changed && now.stored().active && !outcome.live).map(publishing);
+        outcome.version_id.as_ref().filter(|_| changes_nodes && now.stored().active && !outcome.live).map(publishing);
     let whole_diff = old.version_id.as_ref().filter(|_| diff.len() > 10).map(|version_id| {
         Call::new("get_workflow_history").with("id", old.id.as_str()).with("versionId", version_id.as_str())
     });

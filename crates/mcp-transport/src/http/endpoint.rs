@@ -17,6 +17,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::guard::{json, later, refusal};
+use super::keep_alive::kept_alive;
 use super::sessions::{SESSION_HEADER, Sessions};
 use super::{HttpSettings, fan_out};
 use crate::auth::Caller;
@@ -103,13 +104,13 @@ pub(super) async fn handle<H: ServerHandler + Clone>(
         return refusal(StatusCode::NOT_FOUND, "there is no such session; initialize a new one");
     }
     match parts.method {
-        Method::POST => post(&endpoint, caller, parts, body, is_stateless).await,
+        Method::POST => post(endpoint, caller, parts, body, is_stateless).await,
         _ => endpoint.pass(&caller, Request::from_parts(parts, Body::empty())).await,
     }
 }
 
 async fn post<H: ServerHandler + Clone>(
-    endpoint: &Endpoint<H>,
+    endpoint: Arc<Endpoint<H>>,
     caller: Caller,
     parts: Parts,
     body: Body,
@@ -129,6 +130,9 @@ async fn post<H: ServerHandler + Clone>(
     let takes_events = header(header::ACCEPT).contains("text/event-stream");
     match message::read(&bytes) {
         Err(error) => json(StatusCode::BAD_REQUEST, error),
+        Ok(Incoming::One(message)) if is_stateless && takes_events => {
+            kept_alive(async move { endpoint.send(&caller, parts, message).await }).await
+        }
         Ok(Incoming::One(message)) => {
             let response = match message.head.is("initialize") {
                 false => endpoint.send(&caller, parts, message).await,

@@ -3,6 +3,7 @@
 mod endpoint;
 mod fan_out;
 mod guard;
+mod keep_alive;
 mod sessions;
 mod site;
 

@@ -9,6 +9,9 @@ use crate::{Definition, EditError};
 /// No node has more outputs, and each one before the last needs a place in a list.
 const MOST_OUTPUTS: usize = 200;
 
+const KINDS: &str = "main ai_agent ai_chain ai_document ai_embedding ai_languageModel ai_memory ai_outputParser \
+    ai_retriever ai_reranker ai_textSplitter ai_tool ai_vectorStore";
+
 impl Definition {
     /// Calls `visit` with each link and the JSON of its target, and keeps the link if it answers true.
     pub(crate) fn retain_links(&mut self, mut visit: impl FnMut(&Link, &mut Value) -> bool) {
@@ -47,6 +50,12 @@ impl Definition {
     }
 
     pub(super) fn connect(&mut self, link: &Link) -> Result<(), EditError> {
+        if !KINDS.split(' ').any(|kind| kind == link.kind) {
+            let near = json_view::did_you_mean(&link.kind, KINDS.split(' '));
+            return Err(
+                format!("there is no kind of connection \"{}\"; {near}", json_view::clip(&link.kind, 60)).into()
+            );
+        }
         [&link.from, &link.to].into_iter().try_for_each(|name| self.node_mut(name).map(drop))?;
         if link.output.max(link.input) > MOST_OUTPUTS || (link.kind != MAIN && !link.kind.starts_with("ai_")) {
             return Err(

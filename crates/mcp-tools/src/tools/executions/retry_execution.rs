@@ -1,6 +1,6 @@
 //! `retry_execution`
 
-use exec_format::{Depth, unreached_edits};
+use exec_format::{Depth, renamed_since, unreached_edits};
 use json_view::Raw;
 use n8n_api::client::{Error, ExecutionFilter};
 use n8n_api::{ExecutionMeta, id_order};
@@ -44,6 +44,11 @@ impl Tool for RetryExecution {
             true => Some(context.read_again(&meta.workflow_id).await?),
             false => None,
         };
+        if let Some((old, new)) = draft.as_ref().and_then(|draft| renamed_since(&original, &draft.stored().graph)) {
+            return Err(Failure::new(format!(
+                "not retried: \"{old}\" ran in execution {id} and is now called \"{new}\", and n8n finds a run's data by name; rename it back for the retry, or start a new execution"
+            )));
+        }
         let earlier = retries(&context, meta).await.unwrap_or_default();
 
         context.progress.say(format!("Retrying execution {id}"));

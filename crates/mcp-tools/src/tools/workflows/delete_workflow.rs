@@ -4,6 +4,7 @@ use n8n_api::client::{Error, Method};
 use serde_json::json;
 
 use crate::tools::prelude::*;
+use crate::writing::published_callers;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct DeleteWorkflow {
@@ -35,6 +36,11 @@ impl Tool for DeleteWorkflow {
             return Err(Failure::new(format!(
                 "{name} is published, so it was not deleted; unpublish it first with set_workflow_active"
             )));
+        }
+        if let Some(callers) = published_callers(&context, id).await? {
+            return Err(
+                format!("{name} was not deleted, as production calls it, from {callers}; change those first").into()
+            );
         }
         if self.permanent == Some(true) {
             context.client().send(Method::DELETE, &["workflows", id], &Vec::new(), None).await?;

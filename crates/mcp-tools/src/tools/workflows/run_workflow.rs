@@ -136,14 +136,16 @@ fn webhook_call(live: &Document, node: &Node, input: Object) -> Result<WebhookCa
         )));
     }
     let methods = parameters.get("httpMethod");
-    let listed: Vec<_> = methods.elements().chain([methods]).filter_map(|method| method.text()).collect();
-    let allows_post = listed.iter().any(|method| method == "POST")
-        || (listed.is_empty() && parameters.get("multipleMethods").is_true());
-    let method = if allows_post {
-        Method::POST
-    } else {
-        listed.first().and_then(|method| method.parse().ok()).unwrap_or(Method::GET)
-    };
+    let mut listed: Vec<Method> =
+        methods.elements().chain([methods]).filter_map(|method| method.text()?.parse().ok()).collect();
+    if listed.is_empty() && parameters.get("multipleMethods").is_true() {
+        listed = vec![Method::GET, Method::POST];
+    }
+    // Each method has an output of its own, and one that leads nowhere runs nothing.
+    let is_wired = |output: usize| live.stored().graph.links_from(&node.name).any(|link| link.output == output);
+    let best =
+        listed.into_iter().enumerate().min_by_key(|(output, method)| (!is_wired(*output), *method != Method::POST));
+    let method = best.map_or(Method::GET, |(_, method)| method);
     let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
     let (webhook_id, template) = (live.stored().raw(node.span).field_text("webhookId"), parameters.field_text("path"));
     let segment = |segment: &str| match segment.strip_prefix(':') {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::tools::prelude::*;
-use crate::writing::{publish, refuse_unseen_draft, unpublish};
+use crate::writing::{publish, published_callers, refuse_unseen_draft, unpublish};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -62,15 +62,25 @@ impl Tool for SetWorkflowActive {
         let (now, done) = match (is_so_already, self.active) {
             (true, true) => (current, "was already published at that version"),
             (true, false) => (current, "is not published"),
-            (false, true) => (publish(&context, &current, version.as_ref()).await?, "is published"),
+            (false, true) if version.is_some() => (
+                publish(&context, &current, version.as_ref()).await?,
+                "is published at that version, with today's settings, as versions hold none",
+            ),
+            (false, true) => (publish(&context, &current, None).await?, "is published as it was saved last"),
             (false, false) => (unpublish(&context, &id).await?, "is unpublished"),
         };
         let now = now.stored();
         let previous_version_id = previous.filter(|previous| now.active_version_id.as_ref() != Some(previous));
+        // Without drafts, a sub-workflow runs whether it is published or not.
+        let breaks = match !now.active && context.client().has_drafts().await.unwrap_or(false) {
+            true => published_callers(&context, &id).await.ok().flatten(),
+            false => None,
+        };
+        let breaks = breaks.map(|names| format!("; CALLS TO IT NOW FAIL in {names}")).unwrap_or_default();
         let archive = if was_archived { ", and no longer archived" } else { "" };
         let back = previous_version_id.as_ref().map(|_| "; to go back, publish previousVersionId").unwrap_or_default();
         context.reply(
-            format!("{} {done}{archive}{back}", now.name),
+            format!("{} {done}{archive}{breaks}{back}", now.name),
             Data { id, active: now.active, active_version_id: now.active_version_id.clone(), previous_version_id },
         )
     }
