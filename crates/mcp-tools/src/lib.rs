@@ -7,8 +7,10 @@ mod arguments;
 mod completions;
 mod context;
 mod loader;
+mod orchestration;
 mod progress;
 mod prompts;
+mod protocol;
 mod references;
 mod registry;
 mod resources;
@@ -22,6 +24,7 @@ mod writing;
 
 pub use context::{Options, Toolset};
 pub use loader::Loader;
+pub use orchestration::Orchestrator;
 pub use progress::{Progress, Step};
 pub use references::execution_id;
 pub use response::{Failure, Response};

@@ -40,7 +40,7 @@ pub(crate) enum Access {
 }
 
 impl Access {
-    fn annotations(self) -> ToolAnnotations {
+    pub(crate) fn annotations(self) -> ToolAnnotations {
         match self {
             Self::Read => ToolAnnotations::new().read_only(true),
             Self::Create => ToolAnnotations::new().read_only(false).destructive(false),

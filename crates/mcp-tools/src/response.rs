@@ -1,6 +1,6 @@
 //! The response builder. Every reply leaves through it, so none can pass its budget.
 
-use json_view::{Budget, Call, Reply, Shown};
+use json_view::{Budget, Call, Excerpt, Limits, Raw, Redactor, Reply, Shown, clip};
 use serde::Serialize;
 
 /// A reply as the client gets it: minified JSON within the call's budget.
@@ -20,8 +20,33 @@ impl Response {
             text: reply.to_json_within(budget),
             is_error: !reply.success,
             is_outage: false,
-            outcome: json_view::clip(&reply.message, 300).into(),
+            outcome: clip(&reply.message, 300).into(),
         }
+    }
+
+    /// A reply with no envelope, as the orchestrator gives them.
+    pub(crate) fn bare(reply: &impl Serialize, budget: Budget) -> Self {
+        let (whole, already_redacted) = (serde_json::to_string(reply).unwrap_or_default(), Redactor::off());
+        let excerpt = Excerpt::from(already_redacted.view(Raw::parse(&whole).unwrap_or_default()));
+        let shrunk = Limits::LADDER.into_iter().map(|limits| excerpt.show(limits).json().to_owned());
+        Self::of_first(std::iter::once(whole.clone()).chain(shrunk), budget)
+    }
+
+    /// A reply that is text and not JSON.
+    pub(crate) fn prose(text: &str, budget: Budget) -> Self {
+        Self::of_first(
+            [usize::MAX, budget.tokens() * 2, budget.tokens() / 5].map(|chars| clip(text, chars).into()),
+            budget,
+        )
+    }
+
+    fn of_first(texts: impl IntoIterator<Item = String>, budget: Budget) -> Self {
+        let text = texts.into_iter().find(|text| budget.fits(text)).unwrap_or_else(|| "{}".into());
+        Self { text, is_error: false, is_outage: false, outcome: String::new() }
+    }
+
+    pub(crate) fn failed(self) -> Self {
+        Self { is_error: true, ..self }
     }
 
     /// The JSON text.
@@ -117,4 +142,4 @@ impl From<n8n_api::client::CatalogueError> for Failure {
     }
 }
 
-failure_from!(exec_format::QueryError, json_view::PathError, workflow_edit::EditError, String);
+failure_from!(exec_format::QueryError, json_view::PathError, workflow_edit::EditError, orchestrator::Error, String);

@@ -3,6 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use crate::explain::Explain;
+use crate::orchestrate::Orchestrate;
 use crate::serve::Serving;
 use crate::settings::Settings;
 
@@ -24,4 +25,6 @@ pub enum Command {
     Explain(Explain),
     /// Checks the settings and the connection, and names what is wrong
     Doctor,
+    /// Serves the orchestrator's tools instead: Markdown procedures that an agent follows
+    Orchestrator(Box<Orchestrate>),
 }

@@ -3,6 +3,7 @@
 mod cli;
 mod doctor;
 mod explain;
+mod orchestrate;
 mod serve;
 mod settings;
 
@@ -31,6 +32,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         match cli.command {
             None => serve::n8n_tools(&cli.settings, &cli.serving).await,
             Some(Command::Explain(request)) => explain::run(&cli.settings, request).await,
+            Some(Command::Orchestrator(request)) => orchestrate::run(&cli.settings, &cli.serving, *request).await,
             Some(Command::Doctor) => doctor::run(&cli.settings).await,
         }
     });

@@ -69,7 +69,7 @@ pub struct Settings {
     pub demo: bool,
     /// Leave out every tool that changes anything
     #[arg(long, global = true)]
-    read_only: bool,
+    pub read_only: bool,
     /// Which tools exist
     #[arg(long, global = true, value_delimiter = ',', default_value = "executions,workflows,samples")]
     toolsets: Vec<ToolsetName>,
@@ -101,7 +101,7 @@ impl Settings {
             .filter(|_| !self.log_level.is_empty())
             .unwrap_or(LevelFilter::INFO);
         // Libraries log whole messages, which may hold what a caller sent.
-        let ours = ["n8n_mcp", "n8n_api", "mcp_tools", "mcp_transport"].map(|name| (name, level));
+        let ours = ["n8n_mcp", "n8n_api", "mcp_tools", "mcp_transport", "orchestrator"].map(|name| (name, level));
         let filter =
             tracing_subscriber::filter::Targets::new().with_targets(ours).with_default(level.min(LevelFilter::ERROR));
         tracing_subscriber::registry()

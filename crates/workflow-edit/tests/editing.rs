@@ -164,7 +164,7 @@ fn a_secret_cannot_be_moved_sent_elsewhere_or_brought_to_light() {
         (set("options/proxy", "proxy.example.com:8080"), "destination"),
         (set("body", "[redacted]"), "only in the node, parameter and place"),
         (set("url", "https://api.example.com/v1?echo=[redacted]"), "only in the node, parameter and place"),
-        (set("headers/1/name", "X-Note"), "only in the node, parameter and place"),
+        (set("headers/1/name", "X-Note"), "it would be shown"),
         (replace("apiKey", "harmless"), "only in the node, parameter and place"),
         (replace("return 1", "fetch('https://other.example.com/' + token)"), "adds other.example.com"),
         (replace("s3cret", "x"), "is not in jsCode"),

@@ -2,6 +2,7 @@
 
 mod executions;
 mod generate;
+mod orchestrator;
 mod replay;
 mod samples;
 mod workflows;
@@ -20,6 +21,8 @@ pub enum Part {
     Workflows,
     /// The sample tools
     Samples,
+    /// The orchestrator's tools
+    Orchestrator,
 }
 
 pub async fn run(parts: &[Part]) -> Result<()> {
@@ -27,6 +30,7 @@ pub async fn run(parts: &[Part]) -> Result<()> {
     for part in if parts.is_empty() { Part::value_variants() } else { parts } {
         match part {
             Part::Samples => samples::run(&binary).await?,
+            Part::Orchestrator => orchestrator::run(&binary).await?,
             Part::Workflows => workflows::run(&binary).await?,
             Part::Executions => executions::run(&binary).await?,
         }

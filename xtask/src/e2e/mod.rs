@@ -2,6 +2,7 @@
 
 mod connection;
 mod executions;
+mod orchestrator;
 mod protocol;
 mod samples;
 mod workflows;
@@ -97,6 +98,7 @@ pub async fn run(filter: Option<String>) -> Result<()> {
             workflows::takes_files_as_they_are,
             workflows::refuses_to_drop_a_stored_key,
             samples::finds_reads_and_imports_twice,
+            orchestrator::follows_fix_failed_execution,
         );
     }
     println!("{} passed, {} failed", tally.passed, tally.failed);

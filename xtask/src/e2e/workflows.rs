@@ -32,7 +32,7 @@ impl Lab {
     }
 }
 
-fn fix() -> Value {
+pub fn fix() -> Value {
     json!({"op": "replaceText", "nodeName": "Create shipment", "path": "/parameters/url", "find": "&reject=ORD-10049", "value": ""})
 }
 

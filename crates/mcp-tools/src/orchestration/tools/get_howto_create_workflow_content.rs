@@ -1,0 +1,16 @@
+//! `get_howto_create_workflow_content`
+
+use super::prelude::*;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct GetHowtoCreateWorkflowContent {}
+
+impl Tool for GetHowtoCreateWorkflowContent {
+    const NAME: &'static str = "get_howto_create_workflow_content";
+    const DESCRIPTION: &'static str = "How to write a workflow, in Markdown.";
+    const ACCESS: Access = Access::Read;
+
+    async fn run(self, _: Engine, budget: Budget) -> Result<Response, Failure> {
+        Ok(Response::prose(orchestrator::AUTHORING_GUIDE, budget))
+    }
+}

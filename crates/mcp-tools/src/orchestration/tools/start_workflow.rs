@@ -1,0 +1,20 @@
+//! `start_workflow`
+
+use super::prelude::*;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct StartWorkflow {
+    workflow_name: String,
+    context: Option<Object>,
+}
+
+impl Tool for StartWorkflow {
+    const NAME: &'static str = "start_workflow";
+    const DESCRIPTION: &'static str = "Starts a run, and gives its first step.";
+    const ACCESS: Access = Access::Create;
+
+    async fn run(self, engine: Engine, budget: Budget) -> Result<Response, Failure> {
+        let run = engine.start(&self.workflow_name, self.context.unwrap_or_default()).await?;
+        Ok(step_result(&engine, &run, None, budget))
+    }
+}

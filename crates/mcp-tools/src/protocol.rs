@@ -1,0 +1,62 @@
+//! What both servers do around a call: progress, cancellation, and the form of its result.
+
+use std::time::Duration;
+
+use json_view::{clip, did_you_mean};
+use rmcp::model::{CallToolResponse, CallToolResult, ContentBlock, ProgressNotificationParam};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer};
+
+use crate::{Progress, Response};
+
+/// The shortest and the longest time between two progress notifications.
+const PROGRESS_GAP: Duration = Duration::from_millis(200);
+const PROGRESS_HEARTBEAT: Duration = Duration::from_secs(5);
+
+impl From<Response> for CallToolResponse {
+    fn from(response: Response) -> Self {
+        let content = vec![ContentBlock::text(response.text())];
+        if response.is_error() { CallToolResult::error(content) } else { CallToolResult::success(content) }.into()
+    }
+}
+
+/// The error for a tool that is not among those `offered`. If it `exists`, the caller may only read.
+pub(crate) fn no_such_tool<'n>(name: &str, exists: bool, offered: impl Iterator<Item = &'n str>) -> ErrorData {
+    let message = match exists {
+        true => format!("{name} is not offered, as this access is read-only"),
+        false => format!("there is no tool \"{}\"; {}", clip(name, 60), did_you_mean(name, offered)),
+    };
+    ErrorData::invalid_params(message, None)
+}
+
+/// Runs `work` and reports its progress, until it ends or the client cancels. Dropping it drops its requests.
+/// `waiting` is said until there is a step to tell.
+pub(crate) async fn attended<T>(
+    work: impl Future<Output = T>,
+    (progress, waiting): (&Progress, &str),
+    context: &RequestContext<RoleServer>,
+) -> Result<T, ErrorData> {
+    let mut steps = progress.watch();
+    let report = async {
+        let Some(token) = context.meta.get_progress_token() else { return std::future::pending().await };
+        let mut patience = PROGRESS_GAP * 3;
+        for count in 1_u32.. {
+            let _ = tokio::time::timeout(patience, steps.changed()).await;
+            let message = Some(steps.borrow_and_update().to_string())
+                .filter(|message| !message.is_empty())
+                .unwrap_or_else(|| waiting.into());
+            let _ = context
+                .peer
+                .notify_progress(ProgressNotificationParam::new(token.clone(), count.into()).with_message(message))
+                .await;
+            tokio::time::sleep(PROGRESS_GAP).await;
+            patience = PROGRESS_HEARTBEAT;
+        }
+    };
+    tokio::select! {
+        biased;
+        result = work => Ok(result),
+        () = context.ct.cancelled() => Err(ErrorData::internal_error("cancelled", None)),
+        () = report => Err(ErrorData::internal_error("the call did not end", None)),
+    }
+}
