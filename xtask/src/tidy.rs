@@ -6,7 +6,8 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 /// Each crate, and what must not be anywhere below it.
-const BOUNDARIES: [(&str, &[&str]); 5] = [
+const BOUNDARIES: [(&str, &[&str]); 6] = [
+    ("mcp-tester", &["n8n-api", "mcp-tools"]),
     ("orchestrator", &["n8n-api", "rmcp"]),
     ("workflow-edit", &["exec-format", "tokio", "reqwest", "rmcp"]),
     ("json-view", &["n8n-api", "tokio", "reqwest", "rmcp"]),

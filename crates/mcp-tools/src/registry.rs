@@ -57,7 +57,7 @@ pub(crate) struct Entry {
     pub(crate) toolset: Toolset,
     pub(crate) access: Access,
     description: &'static str,
-    budget: Budget,
+    pub(crate) budget: Budget,
     make_schema: fn() -> Object,
     schema: OnceLock<Arc<Object>>,
     run: fn(Object, Context) -> BoxFuture<'static, Result<Response, Failure>>,

@@ -102,6 +102,11 @@ impl Server {
         self.offered().map(Entry::listing).collect()
     }
 
+    /// The default size of each tool's reply.
+    pub fn budgets(&self) -> impl Iterator<Item = (&'static str, json_view::Budget)> {
+        self.offered().map(|tool| (tool.name, tool.budget))
+    }
+
     /// Waits for the writes that are under way. The program should not end before.
     pub async fn finish_writes(&self) {
         self.writes.tasks.close();

@@ -114,8 +114,9 @@ async fn a_run_keeps_its_definition_and_can_be_found_resumed_and_cancelled() {
 async fn a_large_context_is_shortened_and_stays_reachable() {
     let desk = Desk::start(None).await;
     let send = |text: String| {
-        let report = json!({"step_id": "greet", "next_step": "ask_theme", "result": text});
-        desk.on_run("advance_workflow", json!({"report": report, "context_updates": {"log": text}}))
+        let report =
+            json!({"step_id": "greet", "next_step": "ask_theme", "result": text, "context_updates": {"log": text}});
+        desk.on_run("advance_workflow", json!({"report": report}))
     };
     assert_has(&send("x".repeat(2 << 20)).await["error"], "at most 1 MB");
     let reply = send("line of a log\n".repeat(20_000) + "the end").await;
@@ -174,7 +175,7 @@ async fn a_model_drives_a_run_and_sees_what_it_needs() {
                 json!({"theme": "owls", "guesses": 2, "version": "1.10", "last": pair[0]})
             );
         }
-        let resume = json!({"assumed_current_step_name": "greet", "report": {"step_id": "greet"}, "context_updates": {"fresh": "news", "password": "hunter2hunter2"}});
+        let resume = json!({"assumed_current_step_name": "greet", "report": {"step_id": "greet"}, "context_updates": {"password": "hunter2hunter2", "fresh": "news"}});
         assert_eq!(desk.on_run("resume_workflow", resume).await["status"], "COMPLETED");
         let request: Value = service.received_requests().await.unwrap()[4].body_json().unwrap();
         for part in [

@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use crate::explain::Explain;
-use crate::orchestrate::Orchestrate;
+use crate::orchestrate::{Orchestrate, OrchestratorSettings};
 use crate::serve::Serving;
 use crate::settings::Settings;
 
@@ -27,4 +27,6 @@ pub enum Command {
     Doctor,
     /// Serves the orchestrator's tools instead: Markdown procedures that an agent follows
     Orchestrator(Box<Orchestrate>),
+    /// Serves a page for calling MCP servers by hand
+    Ui(Box<OrchestratorSettings>),
 }

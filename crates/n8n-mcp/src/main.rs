@@ -6,6 +6,7 @@ mod explain;
 mod orchestrate;
 mod serve;
 mod settings;
+mod ui;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -33,6 +34,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
             None => serve::n8n_tools(&cli.settings, &cli.serving).await,
             Some(Command::Explain(request)) => explain::run(&cli.settings, request).await,
             Some(Command::Orchestrator(request)) => orchestrate::run(&cli.settings, &cli.serving, *request).await,
+            Some(Command::Ui(orchestrator)) => ui::run(cli.settings, &cli.serving, *orchestrator).await,
             Some(Command::Doctor) => doctor::run(&cli.settings).await,
         }
     });

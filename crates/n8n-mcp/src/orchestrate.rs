@@ -96,14 +96,12 @@ fn check(directory: PathBuf) -> Result<ExitCode> {
     all.retain(|(name, _)| own.contains(name) && only.is_none_or(|only| only == name.as_str()));
     ensure!(!all.is_empty(), "{} holds no workflow: each is a directory with an index.md", directory.display());
     for (name, loaded) in &all {
-        let line = match loaded
-            .as_ref()
-            .map(|definition| (plural(definition.steps.len(), "step"), definition.unmentioned()))
-        {
-            Ok((steps, unnamed)) if unnamed.is_empty() => format!("ok      {name}: {steps}"),
-            Ok((steps, unnamed)) => format!("warning {name}: {steps}, but no guidance names {}", unnamed.join(", ")),
-            Err(fault) => format!("broken  {fault}"),
-        };
+        let line =
+            match loaded.as_ref().map(|definition| (plural(definition.steps.len(), "step"), definition.warnings())) {
+                Ok((steps, doubts)) if doubts.is_empty() => format!("ok      {name}: {steps}"),
+                Ok((steps, doubts)) => format!("warning {name}: {steps}; {}", doubts.join("; ")),
+                Err(fault) => format!("broken  {fault}"),
+            };
         crate::print(&format!("{}\n", printable(&line)))?;
     }
     Ok(if all.iter().all(|(_, loaded)| loaded.is_ok()) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -152,7 +150,13 @@ impl OrchestratorSettings {
                     let key = secret("AI_SERVICE_API_KEY", &self.ai_service_api_key, &self.ai_service_api_key_file)?;
                     Model::new(Api::OpenAi, endpoint, name, key, timeout)?
                 }
-                (_, None, Some(name)) => {
+                (endpoint, None, Some(name)) => {
+                    // The original documents this setting and never reads it, so its users may have any value there.
+                    if endpoint.is_some() {
+                        tracing::warn!(
+                            "AI_SERVICE_ENDPOINT is not used without AI_SERVICE_MODEL; prompts go to Gemini"
+                        );
+                    }
                     let key = secret("GEMINI_API_KEY", &self.gemini_api_key, &self.gemini_api_key_file)?;
                     ensure!(
                         key.is_some(),

@@ -24,7 +24,7 @@ pub struct Serving {
     /// The address that HTTP listens on
     #[arg(long, global = true, default_value = "127.0.0.1")]
     host: String,
-    /// The port that HTTP listens on [default: 3000]
+    /// The port that HTTP listens on [default: 3000; for ui, a free one]
     #[arg(long, global = true)]
     pub port: Option<u16>,
     /// The bearer token for HTTP; with no other way in, a token is made and printed
@@ -77,16 +77,19 @@ enum Transport {
     Http,
 }
 
-pub async fn n8n_tools(settings: &Settings, serving: &Serving) -> Result<ExitCode> {
+/// The n8n tools. A caller who `is_local` may use the file tools in the working directory.
+pub fn n8n_server(settings: &Settings, is_local: bool) -> Result<Server> {
     let client = settings.client();
     if let Err(problem) = client.address() {
         tracing::warn!("{problem}");
     }
     let mut options = settings.options()?;
-    if serving.transport == Transport::Stdio {
-        options.files = options.files.or_else(project_directory);
-    }
-    let server = Server::new(client, options);
+    options.files = options.files.or_else(|| project_directory().filter(|_| is_local));
+    Ok(Server::new(client, options))
+}
+
+pub async fn n8n_tools(settings: &Settings, serving: &Serving) -> Result<ExitCode> {
+    let server = n8n_server(settings, serving.transport == Transport::Stdio)?;
     let served = serving.serve(|access| if access == Access::Full { server.clone() } else { server.read_only() }).await;
     server.finish_writes().await;
     served

@@ -191,7 +191,7 @@ impl Engine {
         within_limits("the context", &merged.clone().into())?;
         let question = Question { definition, context: &merged, history: &history, turn };
         let choice = model.choose(&question).await.map_err(|why| {
-            format!("{why}. The run is unchanged, at \"{}\"; send the same call again", run.row.current_step_name)
+            format!("{why}. The run is unchanged, at \"{}\"; once that is put right or has passed, send the same call again", run.row.current_step_name)
         })?;
         // The agent saw the world and the model did not, so what the agent has set stays.
         let by_agent: Vec<&Object> =

@@ -41,13 +41,17 @@ fn a_link_may_be_written_in_any_ordinary_way() {
         "\u{feff}1) [First step](./steps/my_a.md \"title\")\r\n",
         "* **[First step](steps/my_a.md#top)**: begin",
         "+ [ ] [**First** step](<steps/my_a.md>)",
+        "<!--\n- [Old](steps/my_a.md)\n-->\n- ✅ [First step](steps/my_a.md)",
+        "-\u{a0}[First step](steps/my_a.md)",
         "- [First step][one]\n\n[one]: steps/my%5Fa.md",
         "text\n\n        -   [ First step ]( steps\\my_a.md )",
         "- [First step](steps/my_a.md)\n- see [this](b.md)\n- [docs](https://example.com/README.md)\n```\n- [Example](steps/x.md)\n```",
     ] {
         assert_eq!(load(&[("W/index.md", index), ("W/steps/my_a.md", &saved)]).unwrap().steps, expected, "{index}");
     }
-    assert!(load(&[("W/index.md", "- [A](my step.md)"), ("W/my step.md", STEP)]).is_ok());
+    let odd = load(&[("W/index.md", "- Step 1: [A](a.md)\n- [__init__](my step.md)"), ("W/my step.md", STEP)]).unwrap();
+    assert_eq!(odd.steps[0].name, "__init__");
+    assert_eq!(odd.warnings(), ["the link to a.md is no step, as it does not begin a list item"]);
 }
 
 #[test]
@@ -111,7 +115,7 @@ fn each_built_in_workflow_reaches_its_steps_and_names_no_others() {
     let all = Library::default().all();
     assert_eq!(all.len(), 12);
     for definition in all.into_iter().map(|(_, loaded)| loaded.unwrap()) {
-        assert_eq!(definition.unmentioned(), [""; 0], "{}", definition.name);
+        assert_eq!(definition.warnings(), [""; 0], "{}", definition.name);
         for quoted in definition.steps.iter().flat_map(|step| step.guidance.split('"').skip(1).step_by(2)) {
             assert!(definition.step(&quoted.replace('\n', " ")).is_some(), "{}: {quoted}", definition.name);
         }

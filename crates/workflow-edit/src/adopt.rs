@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use json_view::{Raw, clip};
+use json_view::{Raw, clip, pattern};
 use serde_json::{Value, json};
 
 use crate::definition::{give_webhook, name_of, text_of};
@@ -10,6 +10,9 @@ use crate::{Definition, EditError, Imported, Object, import};
 
 /// The settings that belong to a workflow's logic. The others are its author's choices for another instance.
 const PORTABLE_SETTINGS: [&str; 3] = ["executionOrder", "binaryMode", "executionTimeout"];
+
+/// A host that can never be reached.
+const NOWHERE: &str = "your-n8n.invalid";
 
 /// A workflow that is ready to be created.
 #[derive(Debug, Clone)]
@@ -31,12 +34,18 @@ pub fn adopt(original: Raw) -> Result<Adopted, EditError> {
     definition.settings.entry("executionOrder").or_insert("v1".into());
     name_uniquely(&mut definition.nodes, &mut notes);
     let mark: String = uuid::Uuid::new_v4().simple().to_string().chars().take(8).collect();
+    let mut moved = Vec::new();
     for node in &mut definition.nodes {
         // n8n would bind them to the user's own credentials of the same name.
         node.shift_remove("credentials");
         mend(node, &mut notes);
         unlink(node, &original.field_text("id"), &mut notes);
-        give_own_address(node, &mark, &mut notes);
+        moved.extend(give_own_address(node, &mark, &mut notes));
+    }
+    for node in definition.nodes.iter_mut().filter(|node| short_type(node) != "stickyNote") {
+        if node.get_mut("parameters").is_some_and(|parameters| cut_calls_home(parameters, &moved)) {
+            notes.push(format!("{} named its author's n8n; put your own address in place of {NOWHERE}", name_of(node)));
+        }
     }
     reconnect(&mut definition, &mut notes);
     Ok(Adopted { definition, notes })
@@ -102,24 +111,58 @@ fn unlink(node: &mut Object, own_id: &str, notes: &mut Vec<String>) {
 }
 
 /// Two copies of one sample must not claim the same URL. `mark` is the same within a copy, as nodes may share a path.
-fn give_own_address(node: &mut Object, mark: &str, notes: &mut Vec<String>) {
+/// Gives each old path with the new one.
+fn give_own_address(node: &mut Object, mark: &str, notes: &mut Vec<String>) -> Vec<(String, String)> {
+    let old_id = text_of(node, "webhookId").to_owned();
     if node.contains_key("webhookId") {
         give_webhook(node);
     }
     if !matches!(short_type(node), "webhook" | "formTrigger" | "mcpTrigger") {
-        return;
+        return Vec::new();
     }
     let (name, id) = (name_of(node).to_owned(), text_of(node, "webhookId").to_owned());
+    let mut moved = vec![(old_id, id.clone())];
     for pointer in ["/path", "/options/path"] {
         let Some(Value::String(path)) = node.get_mut("parameters").and_then(|all| all.pointer_mut(pointer)) else {
             continue;
         };
         // n8n itself puts the webhook's id in front of a path with variables.
         if !path.is_empty() && *path != id && !path.split('/').any(|segment| segment.starts_with(':')) {
-            *path = format!("{}-{mark}", path.trim_end_matches('/'));
+            let old = path.trim_matches('/').to_owned();
+            *path = format!("{old}-{mark}");
+            moved.push((old, path.clone()));
             notes.push(format!("{name} listens at the path {}", clip(path, 100)));
         }
     }
+    moved
+}
+
+/// Replaces the host in each URL of n8n's cloud, and in each that leads to one of the sample's own `moved` webhooks.
+/// Running the sample would otherwise send the user's data to its author. Says whether there was one.
+fn cut_calls_home(value: &mut Value, moved: &[(String, String)]) -> bool {
+    let text = match value {
+        Value::Array(all) => {
+            return all.iter_mut().map(|child| cut_calls_home(child, moved)).filter(|cut| *cut).count() > 0;
+        }
+        Value::Object(all) => {
+            return all.values_mut().map(|child| cut_calls_home(child, moved)).filter(|cut| *cut).count() > 0;
+        }
+        Value::String(text) => text,
+        _ => return false,
+    };
+    let url = pattern!(r"https?://([\w.:-]+)(?:(/(?:webhook|form|mcp)(?:-test)?/)([\w/-]+))?");
+    let replaced = url.replace_all(text, |found: &regex::Captures| {
+        let [whole, host, route, path] = [0, 1, 2, 3].map(|at| found.get(at).map_or("", |part| part.as_str()));
+        let own =
+            moved.iter().find(|(old, _)| !old.is_empty() && [old.clone(), format!("{old}/sse")].contains(&path.into()));
+        match own {
+            Some((old, new)) => format!("https://{NOWHERE}{route}{}", path.replacen(old, new, 1)),
+            None if host.ends_with(".n8n.cloud") => format!("https://{NOWHERE}{route}{path}"),
+            None => whole.into(),
+        }
+    });
+    let replaced = Some(replaced.into_owned()).filter(|replaced| replaced != text);
+    replaced.map(|replaced| *text = replaced).is_some()
 }
 
 /// Points each link that names no node at the node that it must mean, and removes the others.

@@ -6,7 +6,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::generate::{SHAPES, execution};
-use super::{heading, median, memory, replay, rounded, timed};
+use super::{heading, median, memory, rounded, timed};
+use crate::lab::replay;
 use crate::mcp::{Session, server};
 
 pub const SIZES: [(&str, usize); 3] = [("0.1 MB", 100_000), ("6 MB", 6_000_000), ("64 MB", 64_000_000)];

@@ -3,7 +3,6 @@
 mod executions;
 mod generate;
 mod orchestrator;
-mod replay;
 mod samples;
 mod workflows;
 

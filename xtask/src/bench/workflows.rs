@@ -7,8 +7,9 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::generate::workflow;
-use super::{heading, median, replay, rounded, timed};
+use super::{heading, median, rounded, timed};
 use crate::lab::instance::{Instance, text};
+use crate::lab::replay;
 use crate::lab::scenarios::Stage;
 use crate::lab::{VERSIONS, stub};
 use crate::mcp::{Session, server};

@@ -5,6 +5,7 @@ mod executions;
 mod orchestrator;
 mod protocol;
 mod samples;
+mod tester;
 mod workflows;
 
 use std::collections::BTreeMap;
@@ -72,7 +73,7 @@ pub async fn run(filter: Option<String>) -> Result<()> {
     let binary = mcp::build(false)?;
     let needs_no_n8n = filter.as_ref().is_some_and(|filter| filter.starts_with("no n8n"));
     let mut tally = Tally { filter: filter.unwrap_or_default(), passed: 0, failed: 0 };
-    checks!(tally, "no n8n", &binary; protocol::conforms);
+    checks!(tally, "no n8n", &binary; protocol::conforms, tester::scripts_are_typed_and_linted, tester::works_in_a_browser);
     for version in VERSIONS.into_iter().filter(|_| !needs_no_n8n) {
         let mut lab = Lab::start(version, binary.clone()).await?;
         checks!(tally, format!("n8n {version}"), &mut lab;

@@ -86,7 +86,11 @@ pub fn own_samples() -> Vec<Value> {
     };
     let mut hook = node("Order arrives", "webhook", json!({"path": "new-order", "httpMethod": "POST"}));
     (hook["webhookId"], hook["cid"]) = ("0b8f7c1e-5a44-4d0b-9d55-3c2f6f0a1e77".into(), "abc".into());
-    let mut slack = node("Tell the team", "slack", json!({"text": "New order"}));
+    let mut slack = node(
+        "Tell the team",
+        "slack",
+        json!({"text": "See https://AuthorsOwn.app.n8n.cloud/home or https://n8n.example.com/webhook/new-order"}),
+    );
     (slack["credentials"], slack["disabled"]) =
         (json!({"slackApi": {"id": "77", "name": "author@example.com"}}), true.into());
     let mut child = node(

@@ -3,6 +3,7 @@
 pub mod catalogue;
 pub mod instance;
 pub mod npm;
+pub mod replay;
 pub mod scenarios;
 pub mod stub;
 

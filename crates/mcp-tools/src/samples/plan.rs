@@ -74,14 +74,22 @@ impl Samples {
 
     async fn full_type(&self, name: &str) -> Result<String, Failure> {
         if pattern!(r"^(@[\w.-]+/)?[\w-][\w.-]*\.\w[\w-]*$").is_match(name) {
-            return Ok(name.into());
+            let short_forms = [("nodes-base.", OFFICIAL_PACKAGES[0]), ("nodes-langchain.", OFFICIAL_PACKAGES[1])];
+            let whole =
+                |(short, package)| Some(format!("{package}.{}", name.trim_start_matches("n8n-").strip_prefix(short)?));
+            return Ok(short_forms.into_iter().find_map(whole).unwrap_or_else(|| name.into()));
         }
         if !pattern!(r"^[A-Za-z][A-Za-z0-9 _-]{0,60}$").is_match(name) {
             let examples = "slack, n8n-nodes-base.slack or @n8n/n8n-nodes-langchain.agent";
             return Err(format!("nodeType must look like {examples}, not \"{}\"", clip(name, 80)).into());
         }
+        let cased = |(at, word): (usize, &str)| {
+            let (first, rest) = word.split_at_checked(1).unwrap_or_default();
+            (if at == 0 { first.to_lowercase() } else { first.to_uppercase() }) + rest
+        };
+        let camel_case: String = name.split([' ', '_', '-']).enumerate().map(cased).collect();
         for package in OFFICIAL_PACKAGES {
-            let guess = self.vocabulary().node_type(name).unwrap_or_else(|| format!("{package}.{name}"));
+            let guess = self.vocabulary().node_type(name).unwrap_or_else(|| format!("{package}.{camel_case}"));
             let filter = TemplateFilter { node_type: Some(guess.clone()), ..TemplateFilter::default() };
             if self.page(&filter, 0, PROBE_ROWS).await?.total > 0 {
                 return Ok(guess);
@@ -95,7 +103,7 @@ impl Samples {
         Ok(vocabulary.node_type(name).ok_or_else(|| {
             let names: std::collections::BTreeSet<_> = vocabulary.node_types().collect();
             format!(
-                "no sample uses a node called \"{name}\"; {} A community node needs its package",
+                "no sample uses a node called \"{name}\" (a community node needs its package); {}",
                 did_you_mean(name, names)
             )
         })?)
@@ -165,7 +173,7 @@ impl Samples {
         let used: Vec<_> = stream::iter(candidates).map(if_used).buffered(MOST_PROBES).collect().await;
         plan.chosen = Some(used.into_iter().flatten().collect());
         plan.notes.push(format!(
-            "the catalogue cannot filter by community nodes, so the {} samples that mention it were opened; others may use it too",
+            "the catalogue cannot filter by community nodes, so only {} samples that mention it were opened; others may use it too",
             seen.len()
         ));
         Ok(())

@@ -73,11 +73,11 @@ async fn any_offset_and_limit_work_across_the_services_pages() {
 async fn filters_combine_and_any_tag_matches() {
     let (_service, agent) = started().await;
     let tagged: Vec<u64> = (101..=350).filter(|id| id % 2 == 0).collect();
-    for name in ["googleSheets", "Google Sheets", "n8n-nodes-base.googleSheets"] {
+    for name in ["googleSheets", "Google Sheets", "nodes-base.googleSheets", "n8n-nodes-base.googleSheets"] {
         assert_eq!(all_ids(&agent, json!({"nodeType": name, "tags": ["ai", "Sales"], "limit": 50})).await, tagged);
     }
     assert_eq!(agent.data(SEARCH, json!({"tags": "AI, Sales"})).await["total"], tagged.len() + 2);
-    assert_eq!(ids(&agent.data(SEARCH, json!({"nodeType": "webhook"})).await), [1]);
+    assert_eq!(ids(&agent.data(SEARCH, json!({"nodeType": "Webhook"})).await), [1]);
     assert_eq!(ids(&agent.data(SEARCH, json!({"nodeType": "@acme/n8n-nodes-crawly.crawly"})).await), [3]);
     assert_has(agent.refusal(SEARCH, json!({"nodeType": "slak"})).await, "did you mean \"slack\"");
     assert_has(agent.refusal(SEARCH, json!({"nodeType": "a;b"})).await, "must look like");

@@ -41,7 +41,8 @@ pub(super) fn links(text: &str) -> Vec<Link> {
             }
             Event::Text(words) | Event::Code(words) => {
                 open.iter_mut().for_each(|(_, (name, _))| name.push_str(&words));
-                is_at_start = false;
+                // A symbol before the link is only an ornament.
+                is_at_start &= !words.contains(char::is_alphanumeric);
             }
             Event::End(TagEnd::Link) => found.extend(open.take()),
             Event::End(TagEnd::Item) => is_at_start = false,
@@ -49,12 +50,20 @@ pub(super) fn links(text: &str) -> Vec<Link> {
         }
     }
     // People also write what Markdown does not take for a link: spaces in the path, or any indentation.
-    for line in pattern!(r"(?m)^[ \t]*(?:[-*+]|\d+[.)])[ \t]+(\[)([^\]\n]+)\]\(([^)\n]+\.md)\s*\)").captures_iter(text)
+    for line in
+        pattern!(r"(?m)^[ \t]*(?:[-*+]|\d+[.)])[ \t\x{A0}]+(\[)([^\]\n]+)\]\(([^)\n]+\.md)\s*\)").captures_iter(text)
     {
         let (_, [_, name, path]) = line.extract();
-        found.entry(line.get(1).map_or(0, |bracket| bracket.start())).or_insert((name.into(), path.into()));
+        let link = found.entry(line.get(1).map_or(0, |bracket| bracket.start())).or_insert((name.into(), path.into()));
+        // A name such as __init__ is meant as it is written.
+        if !name.contains(['*', '`', '\\']) {
+            link.0 = name.into();
+        }
     }
     let quoted = quoted_blocks(text);
+    let comments: Vec<_> =
+        quoted.iter().filter(|at| text.get(at.start..).is_some_and(|rest| rest.starts_with("<!--"))).cloned().collect();
+    found.retain(|offset, _| !is_within(&comments, *offset));
     let link = |(offset, (name, target)): (usize, (String, String))| {
         let is_markdown = |path: &&str| path.to_lowercase().ends_with(".md") && !path.contains("://");
         let path = [target.trim(), target.split('#').next()?].into_iter().find(is_markdown)?;

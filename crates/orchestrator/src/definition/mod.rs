@@ -124,8 +124,18 @@ impl Definition {
         }
     }
 
-    /// The steps that no other step's guidance names. Guidance is prose, so this is a hint and no fault.
-    pub fn unmentioned(&self) -> Vec<&str> {
+    /// What may be a mistake, but does not keep the workflow from running.
+    pub fn warnings(&self) -> Vec<String> {
+        let linked = json_view::pattern!(r"\]\s*\((?:[^):]*/)?([^)/:]+)\.md")
+            .captures_iter(&self.index)
+            .map(|link| link.extract().1);
+        let stray = linked.filter(|[file]| !file.contains('%') && self.steps.iter().all(|step| step.file != *file));
+        let stray = stray.map(|[file]| format!("the link to {file}.md is no step, as it does not begin a list item"));
+        stray.chain(self.unmentioned().into_iter().map(|name| format!("no guidance names {name}"))).collect()
+    }
+
+    /// The steps that no other step's guidance names.
+    fn unmentioned(&self) -> Vec<&str> {
         let guidance: Vec<String> = self.steps.iter().map(|step| folded(&step.guidance)).collect();
         let is_named = |at: usize, step: &Step| {
             let names = [folded(&step.name), folded(&step.file)];

@@ -45,6 +45,8 @@ impl Question<'_, '_> {
         });
         parts.push(format!("Recent turns, oldest first:\n{}", recent.collect::<Vec<_>>().join("\n")));
         parts.push(format!("Context:\n{}", shown(self.context, 8000)));
+        // A large context is shortened, and the newest values must not be what is cut.
+        parts.push(format!("Set in the context by this report:\n{}", shown(&self.turn.context_updates, 4000)));
         parts.push(format!("The stored step is \"{}\".", self.turn.step_name));
         parts.extend(self.turn.assumed_step_name.iter().map(|assumed| {
             format!("The agent is resuming after a break, and assumes that it is at \"{assumed}\". Choose the step that fits what has really been done.")

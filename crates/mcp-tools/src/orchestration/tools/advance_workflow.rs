@@ -22,12 +22,13 @@ impl AdvanceWorkflow {
         engine: &Engine,
         budget: Budget,
     ) -> Result<Response, Failure> {
-        // Agents put the turn inside the report too.
+        // Agents put these inside the report too.
+        let misplaced = self.report.shift_remove("context_updates").and_then(|updates| updates.as_object().cloned());
         let inner = self.report.shift_remove("turn");
         let turn = self.turn.or_else(|| inner?.to_string().trim_matches('"').parse().ok());
         let report: Report = serde_json::from_value(self.report.into())
             .map_err(|error| format!("report needs step_id, and may have next_step, each a step's name: {error}"))?;
-        let context_updates = self.context_updates.unwrap_or_default();
+        let context_updates = misplaced.into_iter().chain(self.context_updates).flatten().collect();
         let answer = engine
             .advance(Submission { instance_id: self.instance_id, report, context_updates, turn, assumed_step })
             .await?;
