@@ -83,6 +83,9 @@ test('tools can be called by keyboard, as raw JSON and through guidance', async 
   await type('Arguments as JSON', '{"id":');
   await press('Call');
   await sees('not valid JSON');
+  await type('Arguments as JSON', '{"id":1234567890123456789}');
+  await press('Call');
+  await sees('no execution 1234567890123456789');
   await type('Arguments as JSON', '{"id":"25","nodeName":"Paid only","maxTokens":400}');
   await press('Call');
   await page.getByRole('group', { name: 'Guidance' }).getByRole('button', { name: '/input/items/0' }).click();
@@ -142,6 +145,8 @@ test('an execution is drawn with its counts and failure, and markup in a name st
   await sees('Output');
   await pick('#22 Paid orders to ledger');
   await page.getByRole('button', { name: 'Paid only: success, with a finding' }).waitFor();
+  await pick('#59 Import everything');
+  await page.locator('.node.error').waitFor();
   await pick('#58 Long pipeline');
   await page.locator('.node').nth(149).waitFor();
   assert.equal(await page.locator('img').count(), 0);
@@ -152,7 +157,7 @@ test('the reference server works, with progress and cancel', async () => {
   const onLoopback = `import n from'node:net';const p=n.Server.prototype,l=p.listen;p.listen=function(port,done){return l.call(this,port,'127.0.0.1',done)}`;
   const script = `${MODULES}/@modelcontextprotocol/server-everything/dist/index.js`;
   await start(process.execPath, ['--import', `data:text/javascript,${onLoopback}`, script, 'streamableHttp'], /listening/, { PORT: SPARE_PORT });
-  const { sees, press, pick, type, connect, exported } = await open();
+  const { page, sees, press, pick, type, connect, exported } = await open();
   await connect(spare);
   await pick('echo');
   await type('message', MARKUP);
@@ -162,6 +167,10 @@ test('the reference server works, with progress and cancel', async () => {
   await type('duration', '60');
   await type('steps', '120');
   await press('Call');
+  await pick('get-tiny-image');
+  await press('Call');
+  await page.getByRole('img', { name: 'The image in the result' }).waitFor();
+  await pick('trigger-long-running-operation');
   await sees(/^\d+ of 120$/);
   await press('Cancel');
   await sees('Cancelled');

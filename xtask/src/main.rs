@@ -3,10 +3,14 @@
 
 mod bench;
 mod corpus;
+mod dist;
+mod docs;
 mod e2e;
+mod fuzz;
 mod lab;
 mod mcp;
 mod record;
+mod soak;
 mod tidy;
 
 use std::path::{Path, PathBuf};
@@ -30,6 +34,28 @@ enum Task {
     Tidy,
     /// Checks search, import and editing against a file of real templates
     Corpus { file: PathBuf },
+    /// Writes the tool reference
+    Docs {
+        /// Only fail if it is stale
+        #[arg(long)]
+        check: bool,
+    },
+    /// Makes a release archive and an MCP bundle
+    Dist,
+    /// Feeds mutated input to one of the readers
+    Fuzz {
+        target: fuzz::Target,
+        #[arg(long, default_value_t = 600)]
+        seconds: u64,
+        /// The first case
+        #[arg(long, default_value_t = 0)]
+        from: u64,
+    },
+    /// Keeps 200 HTTP clients busy on large executions
+    Soak {
+        #[arg(long, default_value_t = 300)]
+        seconds: u64,
+    },
     /// Times the release binary
     Bench { parts: Vec<bench::Part> },
 }
@@ -41,6 +67,10 @@ async fn main() -> Result<()> {
         Task::E2e { filter } => e2e::run(filter).await,
         Task::Lab => e2e::lab().await,
         Task::Corpus { file } => corpus::run(&file).await,
+        Task::Docs { check } => docs::run(check).await,
+        Task::Dist => dist::run(),
+        Task::Fuzz { target, seconds, from } => fuzz::run(target, seconds, from),
+        Task::Soak { seconds } => soak::run(seconds).await,
         Task::Tidy => tidy::run(),
         Task::Bench { parts } => bench::run(&parts).await,
     }

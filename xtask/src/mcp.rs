@@ -15,7 +15,7 @@ use tokio::process::{Child, Command};
 use crate::lab::{free_port, until_listening};
 
 /// The bearer token of the HTTP servers that are started here.
-pub const TOKEN: &str = "loopback-test-token";
+pub const TOKEN: &str = "a-token-that-only-loopback-tests-use";
 
 /// Builds the binary and gives its path.
 pub fn build(release: bool) -> Result<PathBuf> {
@@ -66,7 +66,6 @@ impl Session {
         Ok(Self { pid: process.id(), client: ().serve(process).await? })
     }
 
-    #[allow(dead_code)]
     pub async fn http(url: &str) -> Result<Self> {
         let config = StreamableHttpClientTransportConfig::with_uri(url).auth_header(TOKEN);
         let transport = StreamableHttpClientTransport::with_client(

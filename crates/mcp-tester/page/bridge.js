@@ -1,5 +1,7 @@
 // The socket to the program, which is the MCP client.
 
+import { parse } from './json.js';
+
 /** @typedef {{result: any, millis: number, tokens: number}} Answer */
 /** @typedef {{direction: string, message: any, at: number}} Logged `at` is in milliseconds since 1970. */
 /** @typedef {{progress: number, total?: number, message?: string}} Progress */
@@ -35,7 +37,7 @@ export function open() {
       listeners.closed();
     });
     socket.addEventListener('message', ({ data }) => {
-      const event = JSON.parse(data);
+      const event = parse(data);
       if (event.type !== 'hello') return receive(event);
       sessionStorage.setItem('key', event.key);
       return resolve(event.targets);

@@ -1,13 +1,24 @@
 // A form made from a JSON schema, with raw JSON as the alternative.
 
 import { request } from './bridge.js';
-import { fill, h } from './dom.js';
+import { fill, h, problem } from './dom.js';
+import { parse } from './json.js';
 
 /** @typedef {{type?: string, description?: string, enum?: unknown[], default?: unknown}} Property */
 /** @typedef {{properties?: Record<string, Property>, required?: string[]}} Schema */
 /** @typedef {HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement} Control */
 
 let lastId = 0;
+
+/**
+ * An optional value is often written as a union with null.
+ * @type {(property: any) => Property}
+ */
+function plain(property) {
+  const forms = property.anyOf ?? property.oneOf ?? [property.type].flat().map((type) => ({ type }));
+  const real = forms.filter((/** @type {Property} */ form) => form.type !== 'null');
+  return { ...property, ...(real.length === 1 && real[0]), default: property.default ?? undefined };
+}
 
 /** @type {(property: Property) => Control} */
 function control(property) {
@@ -22,7 +33,7 @@ function control(property) {
 /** @type {(name: string, text: string) => any} */
 function parsed(name, text) {
   try {
-    return JSON.parse(text);
+    return parse(text);
   } catch (error) {
     throw new Error(`${name} is not valid JSON: ${error instanceof Error ? error.message : ''}`, { cause: error });
   }
@@ -35,7 +46,7 @@ function parsed(name, text) {
  * @returns {{element: HTMLElement, read: () => Record<string, any>}}
  */
 export function schemaForm(schema, initial, reference) {
-  const fields = Object.entries(schema.properties ?? {}).map(([name, property]) => ({ name, property, input: control(property) }));
+  const fields = Object.entries(schema.properties ?? {}).map(([name, property]) => ({ name, property: plain(property), input: control(plain(property)) }));
   const readFields = () => {
     const given = fields.filter(({ input }) => input.value !== '');
     const value = (/** @type {typeof fields[number]} */ { name, property, input }) =>
@@ -59,18 +70,21 @@ export function schemaForm(schema, initial, reference) {
     return h('div', { class: 'field' }, label, input, help, reference && completions(input, name, reference, readFields));
   });
   const [form, raw] = [h('fieldset', {}, ...labelled), h('textarea', { 'aria-label': 'Arguments as JSON', rows: 8, hidden: true })];
-  const toggle = h('input', { type: 'checkbox' });
+  const [toggle, refusal] = [h('input', { type: 'checkbox' }), h('div', { class: 'optional' })];
   toggle.addEventListener('change', () => {
     try {
       if (toggle.checked) raw.value = JSON.stringify(readFields(), null, 2);
       else write(parsed('The text', raw.value));
-    } catch {
-      // What cannot be read stays in the view where it was typed.
+      fill(refusal);
+    } catch (error) {
+      // What cannot be read stays where it was typed.
+      toggle.checked = !toggle.checked;
+      fill(refusal, problem(error));
     }
     [form.hidden, form.disabled, raw.hidden] = [toggle.checked, toggle.checked, !toggle.checked];
   });
   write(initial);
-  const element = h('div', { class: 'stack' }, form, raw, fields.length > 0 && h('label', { class: 'muted' }, toggle, ' Raw JSON'));
+  const element = h('div', { class: 'stack' }, form, raw, refusal, fields.length > 0 && h('label', { class: 'muted' }, toggle, ' Raw JSON'));
   return { element, read: () => (toggle.checked ? parsed('The text', raw.value) : readFields()) };
 }
 

@@ -19,7 +19,7 @@ function themePicker() {
 
 /**
  * @param {import('./bridge.js').Target[]} targets
- * @param {(server: Server | undefined) => void} onServer Told of each new connection, but not of one that came back.
+ * @param {(server: Server | undefined) => void} onServer Told of each new connection, but not of one that came back unchanged.
  */
 export function header(targets, onServer) {
   const choice = h('select', { 'aria-label': 'Server' }, ...[...targets.map(({ name }) => name), OTHER].map((name) => h('option', {}, name)));
@@ -28,7 +28,7 @@ export function header(targets, onServer) {
   const status = h('div', { class: 'row status', role: 'status', 'aria-label': 'Connection' });
   /** @type {Parameters<typeof connect>[0] | undefined} What the user wants to be connected to. */
   let wanted;
-  let timer = 0;
+  let [timer, offered] = [0, ''];
   /** @type {(tone: string, text: string, ...more: import('./dom.js').Child[]) => void} */
   const say = (tone, text, ...more) => void fill(status, h('span', { class: `dot ${tone}` }), h('span', {}, text), ...more);
   /** @param {string} why */
@@ -46,7 +46,9 @@ export function header(targets, onServer) {
       const tools = capabilities.tools ? await listAll('tools/list', 'tools') : [];
       const name = [serverInfo?.name, serverInfo?.version].join(' ');
       say('good', `Connected to ${name}`, badge(protocolVersion), ...Object.keys(capabilities).map((each) => badge(each)));
-      if (!isRetry) onServer({ capabilities, tools, budgets: targets.find((target) => target.name === destination.target)?.budgets });
+      const [before, now] = [offered, JSON.stringify([capabilities, tools])];
+      offered = now;
+      if (!isRetry || now !== before) onServer({ capabilities, tools, budgets: targets.find((target) => target.name === destination.target)?.budgets });
     } catch (error) {
       const why = error instanceof Error ? error.message : '';
       if (destination !== wanted) return;

@@ -2,6 +2,7 @@
 
 import { request } from './bridge.js';
 import { badge, button, duration, fill, h, problem } from './dom.js';
+import { parse } from './json.js';
 import { tree } from './tree.js';
 
 /** @typedef {{tool: string, arguments: Record<string, unknown>}} Call */
@@ -48,10 +49,11 @@ function shown({ result, millis, tokens }, { budget, follow }) {
 
 /** @type {(content: any, follow: Extras['follow']) => import('./dom.js').Child[]} */
 function block(content, follow) {
+  if (content.type === 'image') return [h('img', { src: `data:${content.mimeType};base64,${content.data}`, alt: 'The image in the result' })];
   if (typeof content.text !== 'string') return [tree(content)];
   let json;
   try {
-    json = JSON.parse(content.text);
+    json = parse(content.text);
   } catch {
     return [h('pre', {}, content.text)];
   }

@@ -1,6 +1,7 @@
 // JSON as a folding tree. A branch is built when it is first opened, so size costs nothing until then.
 
 import { button, h } from './dom.js';
+import { isBranch } from './json.js';
 
 const PAGE = 100;
 /** Branches open by themselves until this many rows are shown. */
@@ -12,8 +13,7 @@ const OPEN_ROWS = 80;
  */
 export function tree(value) {
   const room = { rows: OPEN_ROWS };
-  const isBranch = value !== null && typeof value === 'object';
-  return h('div', { class: 'tree' }, ...(isBranch ? rows(Object.entries(value), room) : [leaf(value)]));
+  return h('div', { class: 'tree' }, ...(isBranch(value) ? rows(Object.entries(value), room) : [leaf(value)]));
 }
 
 /** @param {unknown} value */
@@ -32,7 +32,7 @@ function rows(entries, room) {
 /** @type {(key: string, value: unknown, room: {rows: number}) => HTMLElement} */
 function row(key, value, room) {
   const name = h('span', { class: 'key' }, `${key}: `);
-  const entries = value !== null && typeof value === 'object' ? Object.entries(value) : [];
+  const entries = isBranch(value) ? Object.entries(value) : [];
   if (!entries.length) return h('div', { class: 'leaf' }, name, leaf(value));
   const size = Array.isArray(value) ? `[${entries.length}]` : `{${entries.length}}`;
   const preview = h('span', { class: 'preview' }, ` ${JSON.stringify(value).slice(0, 160)}`);

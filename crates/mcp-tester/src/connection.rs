@@ -45,11 +45,17 @@ impl Outbox {
             match value {
                 Value::String(text) if text.contains(secret) => *text = text.replace(secret, json_view::REDACTED),
                 Value::Array(all) => all.iter_mut().for_each(|child| hide(child, secret)),
-                Value::Object(all) => all.values_mut().for_each(|child| hide(child, secret)),
+                Value::Object(all) => {
+                    all.values_mut().for_each(|child| hide(child, secret));
+                    let hidden = |(key, child): (String, Value)| (key.replace(secret, json_view::REDACTED), child);
+                    *all = std::mem::take(all).into_iter().map(hidden).collect();
+                }
                 _ => {}
             }
         }
-        for key in ["message", "result", "error"].into_iter().filter(|_| !self.bearer.is_empty()) {
+        // The page acts on results, and a token such as "test" is part of ordinary names.
+        let shortest = |key: &str| if key == "result" { 12 } else { 1 };
+        for key in ["message", "result", "error"].into_iter().filter(|key| self.bearer.len() >= shortest(key)) {
             event.get_mut(key).into_iter().for_each(|part| hide(part, &self.bearer));
         }
         // The page may have gone.
@@ -162,6 +168,9 @@ impl Connection {
                         outbox.fail(id, &format!("{} ({})", error.message, error.code.0), false)
                     }
                     Err(ServiceError::Cancelled { .. }) => outbox.fail(id, "Cancelled", false),
+                    Err(error) if error.to_string().contains("HTTP 500") => {
+                        outbox.fail(id, "The server answered HTTP 500", false)
+                    }
                     Err(error) => outbox.fail(id, &explained(&error), true),
                 },
             }

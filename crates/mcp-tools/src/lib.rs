@@ -20,6 +20,7 @@ mod scan;
 mod schema;
 mod server;
 mod tools;
+mod turns;
 mod writing;
 
 pub use context::{Options, Toolset};

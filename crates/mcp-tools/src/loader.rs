@@ -15,6 +15,7 @@ use n8n_api::client::{Client, Download, Error, ExecutionFilter};
 use n8n_api::{ExecutionMeta, id_order};
 
 use crate::context::blocking;
+use crate::turns::{SMALL, Turns};
 use crate::{Failure, Options, Progress};
 
 /// How many callers above an execution are read for their secrets.
@@ -25,12 +26,14 @@ const CANDIDATES: usize = 250;
 /// A scan leaves a larger execution to a call of its own.
 const LARGEST_LISTED: u64 = 96 << 20;
 const TOO_LARGE_TO_SCAN: Error = Error::TooLarge { megabytes: LARGEST_LISTED >> 20 };
+const TOO_LARGE_OUT_OF_TURN: Error = Error::TooLarge { megabytes: SMALL >> 20 };
 
 /// Fetches executions and what their diagnosis needs. Clones share their memory.
 #[derive(Clone)]
 pub struct Loader {
     client: Client,
     redaction: Redaction,
+    turns: Turns,
     held: Cache<String, Arc<Execution>>,
     /// A secret stays one, so these need no check.
     secrets_of_callers: Cache<String, Redactor>,
@@ -46,7 +49,17 @@ impl Loader {
             .weigher(kilobytes)
             .eviction_policy(EvictionPolicy::lru())
             .build();
-        Self { client, redaction: options.redaction, held, secrets_of_callers: Cache::new(REMEMBERED_CALLERS) }
+        Self {
+            client,
+            redaction: options.redaction,
+            turns: Turns::new(),
+            held,
+            secrets_of_callers: Cache::new(REMEMBERED_CALLERS),
+        }
+    }
+
+    pub(crate) fn for_call(&self) -> Self {
+        Self { turns: self.turns.for_call(), ..self.clone() }
     }
 
     /// The instance.
@@ -107,6 +120,9 @@ impl Loader {
         progress: &'a Progress,
     ) -> BoxFuture<'a, Result<Arc<Execution>, Error>> {
         async move {
+            if callers == CALLERS {
+                self.turns.wait_if_large(id).await;
+            }
             if let Some(held) = self.held.get(id).await {
                 let now = match row {
                     Some(row) => Ok(row.clone()),
@@ -118,17 +134,30 @@ impl Loader {
                     _ => self.held.invalidate(id).await,
                 }
             }
-            let download = self.held.try_get_with_by_ref(
-                id,
-                self.download(id, if row.is_some() { LARGEST_LISTED } else { u64::MAX }, callers, progress),
-            );
-            let execution = match download.await.map_err(Arc::unwrap_or_clone) {
-                // The download that was shared may have been a scan's, with its lower limit.
-                Err(error) if error == TOO_LARGE_TO_SCAN && row.is_none() => {
-                    self.download(id, u64::MAX, callers, progress).await?
+            // Another call may be waiting for the download that asks for a caller, so that one must not wait itself.
+            let (may_be_large, borrowed) = if callers < CALLERS { (true, None) } else { self.turns.borrow() };
+            let limit = if !may_be_large {
+                SMALL
+            } else if row.is_some() {
+                LARGEST_LISTED
+            } else {
+                u64::MAX
+            };
+            let shared = self.held.try_get_with_by_ref(id, self.download(id, limit, callers, progress));
+            let execution = match shared.await.map_err(Arc::unwrap_or_clone) {
+                Err(TOO_LARGE_OUT_OF_TURN) if !may_be_large => {
+                    self.turns.found_large(id, None).await;
+                    return self.load(id, row, callers, progress).await;
+                }
+                // The download that was shared may have been another call's, with a lower limit.
+                Err(error) if error == TOO_LARGE_OUT_OF_TURN || (error == TOO_LARGE_TO_SCAN && row.is_none()) => {
+                    self.download(id, limit, callers, progress).await?
                 }
                 execution => execution?,
             };
+            if execution.size() as u64 > SMALL {
+                self.turns.found_large(id, borrowed).await;
+            }
             if !execution.meta().has_ended() {
                 self.held.invalidate(id).await;
             }
@@ -151,8 +180,8 @@ impl Loader {
             .client
             .execution(id, Download { on_bytes: &|bytes, total| progress.downloaded(bytes, total), max_bytes })
             .await?;
-        if stored.is_withheld && max_bytes == LARGEST_LISTED {
-            return Err(TOO_LARGE_TO_SCAN);
+        if stored.is_withheld && max_bytes < u64::MAX {
+            return Err(Error::TooLarge { megabytes: max_bytes >> 20 });
         }
         let redaction = self.redaction;
         let mut execution = blocking(move || Execution::new(stored, redaction))

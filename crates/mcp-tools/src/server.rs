@@ -71,7 +71,7 @@ impl Server {
     pub(crate) fn context(&self, progress: Progress) -> Context {
         Loader::warm_up();
         Context {
-            loader: self.loader.clone(),
+            loader: self.loader.for_call(),
             options: self.options.clone(),
             progress,
             writes: self.writes.clone(),

@@ -29,4 +29,6 @@ pub enum Command {
     Orchestrator(Box<Orchestrate>),
     /// Serves a page for calling MCP servers by hand
     Ui(Box<OrchestratorSettings>),
+    /// Prints a completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }

@@ -11,7 +11,7 @@ mod ui;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::cli::{Cli, Command};
 
@@ -35,6 +35,11 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
             Some(Command::Explain(request)) => explain::run(&cli.settings, request).await,
             Some(Command::Orchestrator(request)) => orchestrate::run(&cli.settings, &cli.serving, *request).await,
             Some(Command::Ui(orchestrator)) => ui::run(cli.settings, &cli.serving, *orchestrator).await,
+            Some(Command::Completions { shell }) => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "n8n-mcp", &mut script);
+                Ok(print(&String::from_utf8(script)?).map(|()| ExitCode::SUCCESS)?)
+            }
             Some(Command::Doctor) => doctor::run(&cli.settings).await,
         }
     });

@@ -1,8 +1,9 @@
 //! `cargo xtask bench`: times the release binary through MCP, and prints Markdown tables of medians.
 
 mod executions;
-mod generate;
+pub mod generate;
 mod orchestrator;
+mod peer;
 mod samples;
 mod workflows;
 
@@ -14,6 +15,8 @@ use clap::ValueEnum;
 /// A part of the benchmark.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Part {
+    /// Side by side with the leading peer
+    Peer,
     /// The tools that read executions, on a replay
     Executions,
     /// The workflow tools and the writes, on real n8n
@@ -30,6 +33,7 @@ pub async fn run(parts: &[Part]) -> Result<()> {
         match part {
             Part::Samples => samples::run(&binary).await?,
             Part::Orchestrator => orchestrator::run(&binary).await?,
+            Part::Peer => peer::run(&binary).await?,
             Part::Workflows => workflows::run(&binary).await?,
             Part::Executions => executions::run(&binary).await?,
         }
@@ -38,7 +42,7 @@ pub async fn run(parts: &[Part]) -> Result<()> {
 }
 
 /// How long `work` takes, in milliseconds, and what it gives.
-async fn timed<T>(work: impl Future<Output = Result<T>>) -> Result<(f64, T)> {
+pub async fn timed<T>(work: impl Future<Output = Result<T>>) -> Result<(f64, T)> {
     let start = Instant::now();
     let result = work.await?;
     Ok((start.elapsed().as_secs_f64() * 1000.0, result))
@@ -50,8 +54,12 @@ async fn median(times: usize, mut measure: impl AsyncFnMut() -> Result<f64>) -> 
     for _ in 0..times {
         values.push(measure().await?);
     }
+    Ok(middle(values))
+}
+
+fn middle(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
-    Ok(values[values.len() / 2])
+    values[values.len() / 2]
 }
 
 /// Three significant digits or so.
@@ -64,7 +72,7 @@ fn heading(title: &str, columns: &[&str]) {
 }
 
 /// A line of Linux's `/proc/PID/status`, such as `VmHWM` for the peak, in megabytes.
-fn memory(pid: Option<u32>, line: &str) -> f64 {
+pub fn memory(pid: Option<u32>, line: &str) -> f64 {
     let status = pid.and_then(|pid| std::fs::read_to_string(format!("/proc/{pid}/status")).ok()).unwrap_or_default();
     let kilobytes = status
         .lines()

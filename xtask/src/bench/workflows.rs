@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::generate::workflow;
-use super::{heading, median, rounded, timed};
+use super::{heading, median, middle, rounded, timed};
 use crate::lab::instance::{Instance, text};
 use crate::lab::replay;
 use crate::lab::scenarios::Stage;
@@ -65,10 +65,8 @@ pub async fn run(binary: &Path) -> Result<()> {
     times.insert("stop_execution", [vec![stop.await?], Vec::new()]);
     heading("Milliseconds over stdio, on real n8n.", &["Tool", "3 nodes", "150 nodes"]);
     for (tool, columns) in times {
-        let [small, large] = columns.map(|mut values| {
-            values.sort_by(f64::total_cmp);
-            values.get(values.len() / 2).map(|value| rounded(*value)).unwrap_or_default()
-        });
+        let [small, large] =
+            columns.map(|values| if values.is_empty() { String::new() } else { rounded(middle(values)) });
         println!("| {tool} | {small} | {large} |");
     }
 

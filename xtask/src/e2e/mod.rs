@@ -2,6 +2,7 @@
 
 mod connection;
 mod executions;
+mod faults;
 mod orchestrator;
 mod protocol;
 mod samples;
@@ -98,6 +99,7 @@ pub async fn run(filter: Option<String>) -> Result<()> {
             workflows::archives_before_it_deletes,
             workflows::takes_files_as_they_are,
             workflows::refuses_to_drop_a_stored_key,
+            faults::each_is_named_and_leaves_nothing_behind,
             samples::finds_reads_and_imports_twice,
             orchestrator::follows_fix_failed_execution,
         );

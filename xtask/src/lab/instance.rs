@@ -23,7 +23,7 @@ const QUIET: [(&str, &str); 11] = [
 const MODULES_THAT_CALL_OUT: &str =
     "community-packages,mcp-registry,instance-ai,agents,chat-hub,workflow-builder,quick-connect";
 /// 2.x withholds larger executions. Its default is 100 MB; this is low so that a small scenario meets it.
-const DISPLAY_BYTES: &str = "1000000";
+const DISPLAY_BYTES: u32 = 1_000_000;
 
 /// A real n8n. It is killed when dropped.
 pub struct Instance {
@@ -39,8 +39,12 @@ pub struct Instance {
 
 impl Instance {
     pub async fn start(version: &'static str) -> Result<Self> {
+        Self::start_withholding(version, DISPLAY_BYTES).await
+    }
+
+    pub async fn start_withholding(version: &'static str, display_bytes: u32) -> Result<Self> {
         let (port, folder) = (free_port()?, tempfile::tempdir()?);
-        let process = spawn(version, port, folder.path())?;
+        let process = spawn(version, port, folder.path(), display_bytes)?;
         let http = reqwest::Client::builder().cookie_store(true).no_proxy().pool_max_idle_per_host(0).build()?;
         let mut n8n =
             Self { version, url: format!("http://127.0.0.1:{port}"), key: String::new(), http, port, process, folder };
@@ -70,7 +74,7 @@ impl Instance {
     /// Kills n8n as running out of memory would, and starts it again.
     pub async fn crash(&mut self) -> Result<()> {
         self.process.kill().await?;
-        self.process = spawn(self.version, self.port, self.folder.path())?;
+        self.process = spawn(self.version, self.port, self.folder.path(), DISPLAY_BYTES)?;
         self.until_ready().await
     }
 
@@ -116,7 +120,7 @@ impl Instance {
     }
 }
 
-fn spawn(version: &str, port: u16, folder: &std::path::Path) -> Result<Child> {
+fn spawn(version: &str, port: u16, folder: &std::path::Path, display_bytes: u32) -> Result<Child> {
     let log = std::fs::File::create(folder.join("log"))?;
     let mut command = Command::from(npm::command("node")?);
     command.arg(npm::n8n(version)?).arg("start").envs(QUIET).env("N8N_USER_FOLDER", folder);
@@ -125,7 +129,7 @@ fn spawn(version: &str, port: u16, folder: &std::path::Path) -> Result<Child> {
         "N8N_DISABLED_MODULES",
         if version.starts_with("1.") { "community-packages" } else { MODULES_THAT_CALL_OUT },
     );
-    command.env("EXECUTIONS_DATA_MAX_DISPLAY_SIZE", DISPLAY_BYTES);
+    command.env("EXECUTIONS_DATA_MAX_DISPLAY_SIZE", display_bytes.to_string());
     Ok(command.stdout(log.try_clone()?).stderr(log).kill_on_drop(true).spawn()?)
 }
 

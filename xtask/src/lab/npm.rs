@@ -52,10 +52,26 @@ pub fn n8n(version: &str) -> Result<PathBuf> {
             std::fs::write(directory.join("package.json"), r#"{"private":true,"overrides":{"xlsx":"0.18.5"}}"#)?;
         }
         install(command("npm")?, directory, &[&format!("n8n@{version}")])?;
-        let headers = format!("--nodedir={}", node_home()?.display());
-        run(command("npx")?.args(["node-gyp", "rebuild", &headers]).current_dir(directory.join("node_modules/sqlite3")))
+        compile(directory, "sqlite3")
     })?;
     Ok(directory.join("node_modules/n8n/bin/n8n"))
+}
+
+/// The directory of the peer that the benchmark compares with. Without its native SQLite it would be slower than it is.
+pub fn peer() -> Result<PathBuf> {
+    let directory = once("peer-2.87.0", |directory| {
+        install(command("npm")?, directory, &["n8n-mcp@2.87.0"])?;
+        compile(directory, "better-sqlite3")
+    })?;
+    Ok(directory.join("node_modules/n8n-mcp"))
+}
+
+/// Builds a native package from source, as its own install script would download it from outside the registry.
+fn compile(directory: &Path, package: &str) -> Result<()> {
+    let headers = format!("--nodedir={}", node_home()?.display());
+    run(command("npx")?
+        .args(["node-gyp", "rebuild", &headers])
+        .current_dir(directory.join("node_modules").join(package)))
 }
 
 fn install(mut npm: Command, directory: &Path, packages: &[&str]) -> Result<()> {

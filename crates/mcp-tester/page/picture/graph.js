@@ -20,7 +20,10 @@ function itemsOn({ nodes }, { from, kind, output }) {
  * @param {import('./load.js').Execution} execution
  */
 function failingPath(execution) {
-  const into = Map.groupBy(execution.links.filter((link) => itemsOn(execution, link)), (link) => link.to);
+  // A crash leaves no counts.
+  const carried = (/** @type {import('./load.js').Link} */ link) =>
+    itemsOn(execution, link) ?? (link.kind === 'main' && execution.nodes.get(link.from)?.status !== 'idle');
+  const into = Map.groupBy(execution.links.filter(carried), (link) => link.to);
   const reached = new Set([execution.summary.failure?.nodeName]);
   for (const name of reached) into.get(name)?.forEach((link) => reached.add(link.from));
   return new Set([...reached].flatMap((name) => into.get(name) ?? []));
@@ -51,7 +54,8 @@ export function graph(execution, width, inspect) {
       items !== undefined && svg('text', label, items.toLocaleString('en')));
   });
   const flagged = new Set(execution.summary.findings?.map((/** @type {any} */ finding) => finding.nodeName));
-  const boxes = [...execution.nodes.values()].map(({ nodeName, nodeType, status, runs }) => {
+  const boxes = [...execution.nodes.values()].map(({ nodeName, nodeType, status: own, runs }) => {
+    const status = nodeName === execution.summary.failure?.nodeName ? 'error' : own;
     const [{ x, y }, onclick] = [at(nodeName), () => inspect(nodeName, undefined)];
     const onkeydown = (/** @type {KeyboardEvent} */ event) => {
       if (event.key !== 'Enter' && event.key !== ' ') return;

@@ -1,6 +1,7 @@
 // Gathers what a picture needs, by the same tool calls that an agent makes.
 
 import { request } from '../bridge.js';
+import { parse } from '../json.js';
 
 /** @typedef {{nodeName: string, nodeType?: string, status: string, runs?: number, items?: number, branches?: number[]}} NodeRow */
 /** @typedef {{from: string, to: string, kind: string, output: number}} Link */
@@ -14,7 +15,7 @@ const MOST_RUNS = 600;
 
 /** @type {(name: string, values: object, signal?: AbortSignal) => Promise<{message: string, data: any}>} */
 export async function call(name, values, signal) {
-  const reply = JSON.parse((await request('tools/call', { name, arguments: values }, { signal })).result.content[0].text);
+  const reply = parse((await request('tools/call', { name, arguments: values }, { signal })).result.content[0].text);
   if (!reply.success) throw new Error(reply.message);
   return reply;
 }

@@ -43,6 +43,7 @@ export function executionsView(session) {
   };
   /** @param {string} [cursor] */
   const page = async (cursor) => {
+    fill(view.footer);
     try {
       const { data } = await call('list_executions', { limit: 30, cursor });
       view.add(data.executions.map((/** @type {any} */ row) => ({

@@ -1,6 +1,7 @@
 // The Messages view. Only the rows in sight exist, so its length costs nothing.
 
 import { button, duration, fill, h } from '../dom.js';
+import { parse } from '../json.js';
 
 /** As in the style sheet. */
 const ROW_HEIGHT = 28;
@@ -16,14 +17,14 @@ const MOST_ENTRIES = 50_000;
 function formatted(json) {
   /** @type {unknown[]} */
   const inner = [];
-  const message = JSON.parse(json, (key, value) => {
+  const message = JSON.stringify(parse(json), (key, value) => {
     try {
-      return key === 'text' && value.startsWith('{') && inner.push(JSON.parse(value)) ? '(see below)' : value;
+      return key === 'text' && value.startsWith('{') && inner.push(parse(value)) ? '(see below)' : value;
     } catch {
       return value;
     }
-  });
-  return [message, ...inner].map((part) => JSON.stringify(part, null, 2)).join('\n\nIts text:\n');
+  }, 2);
+  return [message, ...inner.map((part) => JSON.stringify(part, null, 2))].join('\n\nIts text:\n');
 }
 
 export function messagesView() {
@@ -74,7 +75,7 @@ export function messagesView() {
     refilter();
   };
   const save = () => {
-    const all = shown.map(({ time, direction, millis, json }) => ({ time, direction, millis, message: JSON.parse(json) }));
+    const all = shown.map(({ time, direction, millis, json }) => ({ time, direction, millis, message: parse(json) }));
     const href = URL.createObjectURL(new Blob([JSON.stringify(all, null, 2)], { type: 'application/json' }));
     h('a', { href, download: 'mcp-messages.json' }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);

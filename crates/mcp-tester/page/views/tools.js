@@ -17,10 +17,15 @@ function badges(tool) {
 /** @param {import('../main.js').Session} session */
 export function toolsView(session) {
   const view = panes('tools');
+  /** @type {Map<string, HTMLElement>} A tool keeps its form and its call while others are looked at. */
+  const opened = new Map();
   /** @type {(tool: any, initial?: Record<string, unknown>) => (values: Record<string, any>) => unknown} */
   const open = (tool, initial) => {
     const about = { title: tool.name, description: tool.description, action: 'Call', schema: tool.inputSchema, initial };
-    return requestForm(view.detail, about, async (values, output) => {
+    const place = h('div', { class: 'stack' });
+    opened.set(tool.name, place);
+    fill(view.detail, place);
+    return requestForm(place, about, async (values, output) => {
       const question = [h('h2', {}, `${tool.name} may change or delete something`), h('pre', {}, JSON.stringify(values, null, 2))];
       if (isDestructive(tool) && !(await confirmed('Call it', ...question))) return;
       const { budgets } = session;
@@ -28,7 +33,8 @@ export function toolsView(session) {
       await run(output, 'tools/call', { name: tool.name, arguments: values }, { budget, follow: session.follow });
     });
   };
-  view.add(session.tools.map((tool) => ({ title: tool.name, note: tool.description, badges: badges(tool), open: () => open(tool) })));
+  const reopen = (/** @type {any} */ tool) => (opened.has(tool.name) ? fill(view.detail, opened.get(tool.name)) : open(tool));
+  view.add(session.tools.map((tool) => ({ title: tool.name, note: tool.description, badges: badges(tool), open: () => reopen(tool) })));
   /** @param {import('../result.js').Call} call */
   const follow = (call) => {
     const tool = session.tools.find(({ name }) => name === call.tool);

@@ -105,7 +105,7 @@ async fn post(context: &Context, definition: &mut Definition, notes: &mut Vec<St
     match answer {
         Ok(body) => Ok(Workflow::read(body)
             .map_err(|error| format!("the workflow was created, but n8n's answer cannot be read: {error}"))?),
-        Err(error) if error.is_transient() && !matches!(error, Error::Unreachable { .. }) => Err(Failure::from(error)
+        Err(error) if error.may_have_been_taken() => Err(Failure::from(error)
             .and("the workflow may have been created all the same")
             .suggesting(Call::new("list_workflows").with("name", definition.name.as_str()))),
         Err(error) => Err(Failure::from(error).and("nothing was created")),

@@ -180,3 +180,22 @@ async fn a_withheld_execution_is_fetched_only_under_our_own_limit() {
         );
     }
 }
+
+#[tokio::test]
+async fn many_calls_on_large_executions_all_end_and_hold_up_no_small_one() {
+    let n8n = answering(found()).await;
+    for id in 10..22 {
+        let large = execution(id, "success", &[("In", "noOp", json!({}), gave(json!([1, "x ".repeat(1_100_000)])))]);
+        let answer = ResponseTemplate::new(200).set_body_json(large).set_delay(std::time::Duration::from_millis(300));
+        let at = wiremock::matchers::path(format!("/api/v1/executions/{id}"));
+        Mock::given(at).respond_with(answer).with_priority(1).mount(&n8n).await;
+    }
+    let (agent, ended) = (&Agent::at(&n8n.uri()), &std::sync::Mutex::new(Vec::new()));
+    let calls = (10..22).chain(10..22).chain([1]).map(async |id| {
+        agent.data("get_execution", json!({"id": id})).await;
+        ended.lock().unwrap().push(id);
+    });
+    futures::future::join_all(calls).await;
+    let ended = ended.lock().unwrap();
+    assert!(ended.len() == 25 && ended.iter().position(|id| *id == 1) < Some(12), "{ended:?}");
+}

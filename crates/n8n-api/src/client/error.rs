@@ -60,6 +60,18 @@ impl Error {
         matches!(self, Self::Timeout { .. } | Self::Unreachable { .. }) || self.is_worth_retrying()
     }
 
+    /// Whether n8n may have acted on the write that ended in this.
+    pub fn may_have_been_taken(&self) -> bool {
+        matches!(
+            self,
+            Self::Timeout { .. }
+                | Self::Interrupted(_)
+                | Self::TooLarge { .. }
+                | Self::Unreadable(_)
+                | Self::Status { status: 500.., .. }
+        )
+    }
+
     /// A time-out or a refused connection is not: waiting for it again only delays the message.
     pub(super) fn is_worth_retrying(&self) -> bool {
         matches!(self, Self::Interrupted(_) | Self::Status { status: 429 | 500 | 502.., .. })

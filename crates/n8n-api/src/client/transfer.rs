@@ -3,6 +3,7 @@
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
+use reqwest::header::{ACCEPT_ENCODING, HeaderMap, HeaderValue};
 use reqwest::{Certificate, ClientBuilder, Response};
 use url::Url;
 
@@ -19,7 +20,8 @@ pub(super) fn builder(url: &Url, certificates: Vec<Certificate>) -> ClientBuilde
         .resolve_to_addrs("localhost", &both_families);
     if is_loopback(url) {
         // On loopback, compressing costs more time than it saves.
-        builder = builder.no_proxy().no_gzip();
+        let plain = HeaderMap::from_iter([(ACCEPT_ENCODING, HeaderValue::from_static("identity"))]);
+        builder = builder.no_proxy().default_headers(plain);
     }
     // Loading the system's certificates is slow, and plain HTTP has no use for them.
     if url.scheme() == "https" { builder.tls_certs_merge(certificates) } else { builder.tls_certs_only(certificates) }

@@ -59,7 +59,7 @@ impl Tool for RetryExecution {
                     return Err(Failure::new("this n8n's API cannot retry executions"));
                 }
                 // n8n answers only when the run has ended, so it may well be running.
-                Err(error) if error.is_transient() || matches!(error, Error::TooLarge { .. }) => {
+                Err(error) if error.may_have_been_taken() => {
                     let started = retries(&context, meta)
                         .await
                         .unwrap_or_default()
