@@ -52,7 +52,7 @@ async function open(args = [], options = {}) {
     pick: (title) => visible(page.locator(`.side button[name="${title}"]`)).click(),
     view: (name) => page.getByRole('tab', { name }).click(),
     type: (label, text) => visible(page.getByLabel(label, { exact: true })).fill(text),
-    suggests: (value) => page.locator(`datalist option[value="${value}"]`).waitFor({ state: 'attached' }),
+    suggests: (value) => page.locator(`[role=tabpanel]:not([hidden]) datalist option[value="${value}"]`).waitFor({ state: 'attached' }),
     async connect(url, token = '') {
       await page.getByLabel('Server').selectOption('Another server');
       await user.type('URL', url);

@@ -9,5 +9,8 @@ const exactly = (_, value, context) =>
 /** @type {(text: string) => any} */
 export const parse = (text) => JSON.parse(text, /\d{16}/.test(text) ? exactly : undefined);
 
-/** @type {(value: unknown) => value is object} */
+/**
+ * @param {unknown} value
+ * @returns {value is object}
+ */
 export const isBranch = (value) => value !== null && typeof value === 'object' && !isRawJSON?.(value);
