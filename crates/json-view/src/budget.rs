@@ -1,6 +1,6 @@
 //! How large a reply may be, and the search for the largest one that is.
 
-use std::collections::HashSet;
+use crate::count_tokens;
 
 /// A size in cl100k tokens. It also allows four bytes a token and no more, because other tokenizers charge far more
 /// for repeated letters.
@@ -85,15 +85,4 @@ impl Budget {
         let fitting = levels.into_iter().map(&mut build).find(|reply| self.fits(&reply.to_json()));
         fitting.unwrap_or_else(|| build(smallest))
     }
-}
-
-/// The number of cl100k tokens in `text`.
-pub fn count_tokens(text: &str) -> usize {
-    // The tokenizer gives up on pathological runs of white space; bytes are a safe upper bound.
-    tiktoken_rs::cl100k_base_singleton().count(text, &HashSet::new()).unwrap_or(text.len())
-}
-
-/// Builds the tokenizer's tables, which takes a moment. Call it on a spare thread while waiting for something else.
-pub fn load_tokenizer() {
-    count_tokens("{}");
 }

@@ -28,10 +28,11 @@ mod raw;
 mod redact;
 mod reply;
 mod shown;
+mod tokens;
 mod value_page;
 mod view;
 
-pub use budget::{Budget, count_tokens, load_tokenizer};
+pub use budget::Budget;
 pub use diff::{Change, diff};
 pub use excerpt::{Excerpt, PathError};
 pub use names::{closest, did_you_mean};
@@ -42,6 +43,7 @@ pub use redact::{Literals, REDACTED, Redactor};
 pub use regex::Regex;
 pub use reply::{Call, Reply};
 pub use shown::{Limits, Shown, clip};
+pub use tokens::{count_tokens, load_tokenizer};
 pub use value_page::{ValuePage, value_reply};
 pub use view::View;
 

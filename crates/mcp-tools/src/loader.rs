@@ -67,7 +67,7 @@ impl Loader {
         &self.client
     }
 
-    /// Starts building the tokenizer's tables, so that they are ready when n8n has answered.
+    /// Starts the tokenizer, so that it is ready when n8n has answered.
     pub fn warm_up() {
         static STARTED: Once = Once::new();
         STARTED.call_once(|| drop(std::thread::Builder::new().spawn(json_view::load_tokenizer)));

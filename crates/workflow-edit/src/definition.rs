@@ -187,7 +187,10 @@ impl Definition {
                             .filter(|target| !text_of(target, "node").is_empty())
                             .ok_or_else(wrong)?;
                         target.entry("type").or_insert(kind.as_str().into());
-                        target.entry("index").or_insert(0.into());
+                        let index = target.entry("index").or_insert(0.into());
+                        if let Some(unquoted) = index.as_str().and_then(|text| text.parse::<u64>().ok()) {
+                            *index = unquoted.into();
+                        }
                     }
                 }
             }

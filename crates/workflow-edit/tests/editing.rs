@@ -275,3 +275,9 @@ fn an_old_fault_is_not_blamed_on_an_edit() {
     let new: Vec<_> = renamed.problems_since(Some(&before)).into_iter().map(|problem| problem.message).collect();
     assert!(new.len() == 1 && new[0].contains("/parameters/b"), "{new:?}");
 }
+
+#[test]
+fn a_quoted_index_is_a_number() {
+    let file = json!({"nodes": [], "connections": {"A": {"main": [[{"node": "B", "index": "1"}]]}}});
+    assert_eq!(import(&file.to_string()).unwrap().definition.connections["A"]["main"][0][0]["index"], 1);
+}

@@ -172,7 +172,7 @@ async fn on_real_n8n(sides: &[Side<'_>; 2]) -> Result<()> {
     let workflow = stage.create(workflow.parse()?).await?;
     let id = execute(&n8n, &workflow, "export").await?;
     let path = format!("/executions/{id}?includeData=true");
-    let megabytes = n8n.request_text(reqwest::Method::GET, &path, None).await?.len() as f64 / 1e6;
+    let megabytes = n8n.get(&path).await?.to_string().len() as f64 / 1e6;
     compare(sides, [format!("Summary and five node calls, {megabytes:.1} MB, real n8n, ms")], async |side| {
         let agent = side.stdio(&n8n.url, &n8n.key).await?;
         agent.client.list_tools(None).await?;

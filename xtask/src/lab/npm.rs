@@ -60,7 +60,7 @@ pub fn n8n(version: &str) -> Result<PathBuf> {
 /// The directory of the peer that the benchmark compares with. Without its native SQLite it would be slower than it is.
 pub fn peer() -> Result<PathBuf> {
     let directory = once("peer-2.87.0", |directory| {
-        install(command("npm")?, directory, &["n8n-mcp@2.87.0"])?;
+        install(command("npm")?, directory, &["n8n-mcp@2.87.0", "node-gyp@13.2.0"])?;
         compile(directory, "better-sqlite3")
     })?;
     Ok(directory.join("node_modules/n8n-mcp"))
