@@ -6,6 +6,7 @@
 mod arguments;
 mod completions;
 mod context;
+mod held;
 mod loader;
 mod orchestration;
 mod progress;

@@ -10,11 +10,11 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use json_view::{Call, Redactor};
 use moka::future::Cache;
-use moka::policy::EvictionPolicy;
 use n8n_api::client::{Client, Download, Error, ExecutionFilter};
 use n8n_api::{ExecutionMeta, id_order};
 
 use crate::context::blocking;
+use crate::held::{Held, held};
 use crate::turns::{SMALL, Turns};
 use crate::{Failure, Options, Progress};
 
@@ -25,7 +25,6 @@ const REMEMBERED_CALLERS: u64 = 1000;
 const CANDIDATES: usize = 250;
 /// A scan leaves a larger execution to a call of its own.
 const LARGEST_LISTED: u64 = 96 << 20;
-const TOO_LARGE_TO_SCAN: Error = Error::TooLarge { megabytes: LARGEST_LISTED >> 20 };
 const TOO_LARGE_OUT_OF_TURN: Error = Error::TooLarge { megabytes: SMALL >> 20 };
 
 /// Fetches executions and what their diagnosis needs. Clones share their memory.
@@ -34,7 +33,7 @@ pub struct Loader {
     client: Client,
     redaction: Redaction,
     turns: Turns,
-    held: Cache<String, Arc<Execution>>,
+    held: Arc<Held>,
     /// A secret stays one, so these need no check.
     secrets_of_callers: Cache<String, Redactor>,
 }
@@ -42,13 +41,7 @@ pub struct Loader {
 impl Loader {
     /// A loader for `client`'s instance.
     pub fn new(client: Client, options: &Options) -> Self {
-        let kilobytes =
-            |_: &String, execution: &Arc<Execution>| u32::try_from(execution.size() / 1024 + 16).unwrap_or(u32::MAX);
-        let held = Cache::builder()
-            .max_capacity(options.cache_bytes / 1024)
-            .weigher(kilobytes)
-            .eviction_policy(EvictionPolicy::lru())
-            .build();
+        let held = Arc::new(held(options.cache_bytes));
         Self {
             client,
             redaction: options.redaction,
@@ -123,7 +116,7 @@ impl Loader {
             if callers == CALLERS {
                 self.turns.wait_if_large(id).await;
             }
-            if let Some(held) = self.held.get(id).await {
+            if let Some(held) = self.held.get(id) {
                 let now = match row {
                     Some(row) => Ok(row.clone()),
                     None => self.client.execution_meta(id).await,
@@ -131,7 +124,7 @@ impl Loader {
                 match now {
                     Ok(now) if now.has_ended() && now.is_same_state(held.meta()) => return Ok(held),
                     Err(error) if error != Error::NotFound => return Err(error),
-                    _ => self.held.invalidate(id).await,
+                    _ => drop(self.held.remove(id)),
                 }
             }
             // Another call may be waiting for the download that asks for a caller, so that one must not wait itself.
@@ -143,15 +136,11 @@ impl Loader {
             } else {
                 u64::MAX
             };
-            let shared = self.held.try_get_with_by_ref(id, self.download(id, limit, callers, progress));
-            let execution = match shared.await.map_err(Arc::unwrap_or_clone) {
+            // Calls that want the same execution share one download.
+            let execution = match self.held.get_or_insert_async(id, self.download(id, limit, callers, progress)).await {
                 Err(TOO_LARGE_OUT_OF_TURN) if !may_be_large => {
                     self.turns.found_large(id, None).await;
                     return self.load(id, row, callers, progress).await;
-                }
-                // The download that was shared may have been another call's, with a lower limit.
-                Err(error) if error == TOO_LARGE_OUT_OF_TURN || (error == TOO_LARGE_TO_SCAN && row.is_none()) => {
-                    self.download(id, limit, callers, progress).await?
                 }
                 execution => execution?,
             };
@@ -159,10 +148,8 @@ impl Loader {
                 self.turns.found_large(id, borrowed).await;
             }
             if !execution.meta().has_ended() {
-                self.held.invalidate(id).await;
+                self.held.remove(id);
             }
-            // Evicts at once, so that memory keeps its bound while large executions follow each other.
-            self.held.run_pending_tasks().await;
             Ok(execution)
         }
         .boxed()
