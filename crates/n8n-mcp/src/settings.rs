@@ -76,7 +76,7 @@ pub struct Settings {
     /// The directory that the file tools may read in [default on stdio: the working directory, unless it is / or home]
     #[arg(long, global = true, value_name = "DIR")]
     files: Option<PathBuf>,
-    /// Show secrets instead of [redacted]
+    /// Show secrets instead of hiding them
     #[arg(long, global = true)]
     no_redact: bool,
 }
