@@ -14,7 +14,7 @@ use n8n_api::client::{Client, Download, Error, ExecutionFilter};
 use n8n_api::{ExecutionMeta, id_order};
 
 use crate::context::blocking;
-use crate::held::{Held, held};
+use crate::held::Held;
 use crate::turns::{SMALL, Turns};
 use crate::{Failure, Options, Progress};
 
@@ -41,7 +41,7 @@ pub struct Loader {
 impl Loader {
     /// A loader for `client`'s instance.
     pub fn new(client: Client, options: &Options) -> Self {
-        let held = Arc::new(held(options.cache_bytes));
+        let held = Arc::new(Held::new(options.cache_bytes));
         Self {
             client,
             redaction: options.redaction,
@@ -124,7 +124,7 @@ impl Loader {
                 match now {
                     Ok(now) if now.has_ended() && now.is_same_state(held.meta()) => return Ok(held),
                     Err(error) if error != Error::NotFound => return Err(error),
-                    _ => drop(self.held.remove(id)),
+                    _ => self.held.remove(id),
                 }
             }
             // Another call may be waiting for the download that asks for a caller, so that one must not wait itself.
@@ -137,7 +137,7 @@ impl Loader {
                 u64::MAX
             };
             // Calls that want the same execution share one download.
-            let execution = match self.held.get_or_insert_async(id, self.download(id, limit, callers, progress)).await {
+            let execution = match self.held.get_or_download(id, self.download(id, limit, callers, progress)).await {
                 Err(TOO_LARGE_OUT_OF_TURN) if !may_be_large => {
                     self.turns.found_large(id, None).await;
                     return self.load(id, row, callers, progress).await;
