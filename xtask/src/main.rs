@@ -56,13 +56,21 @@ enum Task {
         #[arg(long, default_value_t = 300)]
         seconds: u64,
     },
+    /// Serves the benchmark's executions as n8n would, for profiling, until Ctrl-C
+    Replay,
     /// Times the release binary
     Bench { parts: Vec<bench::Part> },
 }
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    match Task::parse() {
+    let task = Task::parse();
+    if cfg!(debug_assertions) && matches!(task, Task::Bench { .. } | Task::Fuzz { .. } | Task::Replay | Task::Soak { .. }) {
+        let optimised = ["run", "--quiet", "--profile", "harness", "--package", "xtask", "--"];
+        return run(cargo().args(optimised).args(std::env::args_os().skip(1)));
+    }
+    match task {
+        Task::Replay => bench::replay().await,
         Task::Record => record::run().await,
         Task::E2e { filter } => e2e::run(filter).await,
         Task::Lab => e2e::lab().await,
@@ -79,6 +87,13 @@ async fn main() -> Result<()> {
 /// The checkout's top directory.
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("")
+}
+
+/// The Cargo that runs this, in the checkout.
+fn cargo() -> Command {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.current_dir(root());
+    command
 }
 
 /// Runs `command` to its end, which must be a success.

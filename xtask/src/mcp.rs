@@ -19,13 +19,7 @@ pub const TOKEN: &str = "a-token-that-only-loopback-tests-use";
 
 /// Builds the binary and gives its path.
 pub fn build(release: bool) -> Result<PathBuf> {
-    let cargo = std::env::var_os("CARGO").unwrap_or("cargo".into());
-    crate::run(
-        std::process::Command::new(cargo)
-            .args(["build", "--quiet", "--package", "n8n-mcp"])
-            .args(release.then_some("--release"))
-            .current_dir(crate::root()),
-    )?;
+    crate::run(crate::cargo().args(["build", "--quiet", "--package", "n8n-mcp"]).args(release.then_some("--release")))?;
     let target = std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| crate::root().join("target"), PathBuf::from);
     Ok(target.join(if release { "release" } else { "debug" }).join("n8n-mcp"))
 }

@@ -1,7 +1,6 @@
 //! `cargo xtask tidy`: the rules of the architecture that a compiler does not check.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Result, ensure};
 
@@ -18,9 +17,9 @@ const BOUNDARIES: [(&str, &[&str]); 6] = [
 pub fn run() -> Result<()> {
     let mut faults = Vec::new();
     for (package, forbidden) in BOUNDARIES {
-        let tree = Command::new("cargo")
+        let tree = crate::cargo()
             .args(["tree", "--edges", "normal", "--prefix", "none", "--package", package])
-            .current_dir(crate::root())
+            
             .output()?;
         ensure!(tree.status.success(), "{}", String::from_utf8_lossy(&tree.stderr));
         let tree = String::from_utf8(tree.stdout)?;

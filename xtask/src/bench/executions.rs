@@ -6,11 +6,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::generate::{SHAPES, execution};
-use super::{heading, median, memory, rounded, timed};
+use super::{SIZES, heading, median, memory, rounded, timed};
 use crate::lab::replay;
 use crate::mcp::{Session, server};
-
-pub const SIZES: [(&str, usize); 3] = [("0.1 MB", 100_000), ("6 MB", 6_000_000), ("64 MB", 64_000_000)];
 
 pub async fn run(binary: &Path) -> Result<()> {
     let calls = [

@@ -12,6 +12,8 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::ValueEnum;
 
+const SIZES: [(&str, usize); 3] = [("0.1 MB", 100_000), ("6.4 MB", 6_400_000), ("64 MB", 64_000_000)];
+
 /// A part of the benchmark.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Part {
@@ -39,6 +41,17 @@ pub async fn run(parts: &[Part]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// `cargo xtask replay`
+pub async fn replay() -> Result<()> {
+    let mut bodies = vec![generate::workflow("W", &[]).to_string()];
+    for (shape, (size, bytes)) in generate::SHAPES.into_iter().flat_map(|shape| SIZES.map(|size| (shape, size))) {
+        println!("# execution {}: {shape:?}, {size}", bodies.len());
+        bodies.push(generate::execution(bodies.len(), "W", shape, bytes, false));
+    }
+    println!("export N8N_URL={} N8N_API_KEY=key", crate::lab::replay::start(bodies).await?);
+    Ok(tokio::signal::ctrl_c().await?)
 }
 
 /// How long `work` takes, in milliseconds, and what it gives.
