@@ -65,7 +65,9 @@ enum Task {
 #[tokio::main]
 async fn main() -> Result<()> {
     let task = Task::parse();
-    if cfg!(debug_assertions) && matches!(task, Task::Bench { .. } | Task::Fuzz { .. } | Task::Replay | Task::Soak { .. }) {
+    if cfg!(debug_assertions)
+        && matches!(task, Task::Bench { .. } | Task::Fuzz { .. } | Task::Replay | Task::Soak { .. })
+    {
         let optimised = ["run", "--quiet", "--profile", "harness", "--package", "xtask", "--"];
         return run(cargo().args(optimised).args(std::env::args_os().skip(1)));
     }

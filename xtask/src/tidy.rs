@@ -17,10 +17,8 @@ const BOUNDARIES: [(&str, &[&str]); 6] = [
 pub fn run() -> Result<()> {
     let mut faults = Vec::new();
     for (package, forbidden) in BOUNDARIES {
-        let tree = crate::cargo()
-            .args(["tree", "--edges", "normal", "--prefix", "none", "--package", package])
-            
-            .output()?;
+        let tree =
+            crate::cargo().args(["tree", "--edges", "normal", "--prefix", "none", "--package", package]).output()?;
         ensure!(tree.status.success(), "{}", String::from_utf8_lossy(&tree.stderr));
         let tree = String::from_utf8(tree.stdout)?;
         let found = forbidden.iter().filter(|name| tree.lines().any(|line| line.split(' ').next() == Some(name)));

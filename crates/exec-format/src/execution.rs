@@ -95,6 +95,11 @@ impl Execution {
         self.stored.size()
     }
 
+    /// About how many bytes of memory it takes.
+    pub fn memory(&self) -> usize {
+        self.stored.memory() + self.redactor.memory()
+    }
+
     pub(crate) fn reader(&self) -> Reader<'_> {
         Reader { stored: &self.stored, redactor: &self.redactor }
     }
@@ -108,8 +113,7 @@ fn secrets_of(stored: &n8n_api::Execution) -> Literals {
     let parameters = stored.graph.nodes().iter().map(|node| node.parameters);
     let runs = stored.runs.values().flat_map(|runs| runs.first().into_iter().chain(runs.iter().skip(1).next_back()));
     let in_runs = runs.flat_map(|run| {
-        let branches = run.outputs.iter().chain(run.stored_inputs.iter().flatten());
-        branches.flat_map(|items| items.iter().take(FIRST_ITEMS)).copied().chain([run.metadata])
+        run.stored_branches().flat_map(|items| items.iter().take(FIRST_ITEMS)).copied().chain([run.metadata])
     });
     parameters.chain(in_runs).chain([stored.pin_data]).for_each(|span| secrets.collect(stored.raw(span)));
     let errors = stored.runs.values().filter_map(|runs| runs.last()?.error).chain(stored.error);

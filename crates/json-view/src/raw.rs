@@ -248,19 +248,26 @@ impl<'a> Cursor<'a> {
 }
 
 fn string_end(bytes: &[u8], mut at: usize) -> usize {
-    // Most strings are short, and end before a vector search would have started.
-    let short_end = at + 24;
-    loop {
-        if at >= short_end {
-            at += bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)).unwrap_or(bytes.len());
-        }
-        match bytes.get(at) {
-            Some(b'"') => return at + 1,
-            Some(b'\\') => at += 2,
-            Some(_) => at += 1,
-            None => return bytes.len(),
+    while let Some(quote) = next_quote(bytes, at) {
+        let before = bytes.get(at..quote).unwrap_or_default();
+        at = quote + 1;
+        if before.iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0 {
+            return at;
         }
     }
+    bytes.len()
+}
+
+/// Looks at eight bytes at a time. Quotes stand so close together that a vector search costs more to start than it saves.
+fn next_quote(bytes: &[u8], at: usize) -> Option<usize> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let (words, rest) = bytes.get(at..)?.as_chunks();
+    let in_words = words.iter().enumerate().find_map(|(index, word)| {
+        let zero_at_quotes = u64::from_le_bytes(*word) ^ (ONES * u64::from(b'"'));
+        let marks = zero_at_quotes.wrapping_sub(ONES) & !zero_at_quotes & (ONES << 7);
+        (marks != 0).then(|| index * 8 + marks.trailing_zeros() as usize / 8)
+    });
+    Some(at + in_words.or_else(|| Some(words.len() * 8 + rest.iter().position(|byte| *byte == b'"')?))?)
 }
 
 fn container_end(bytes: &[u8], mut at: usize) -> usize {

@@ -7,6 +7,7 @@ mod arguments;
 mod completions;
 mod context;
 mod held;
+mod in_use;
 mod loader;
 mod orchestration;
 mod progress;

@@ -136,8 +136,7 @@ impl Loader {
             } else {
                 u64::MAX
             };
-            // Calls that want the same execution share one download.
-            let execution = match self.held.get_or_download(id, self.download(id, limit, callers, progress)).await {
+            let execution = match self.held.shared(id, self.download(id, limit, callers, progress)).await {
                 Err(TOO_LARGE_OUT_OF_TURN) if !may_be_large => {
                     self.turns.found_large(id, None).await;
                     return self.load(id, row, callers, progress).await;
@@ -147,9 +146,7 @@ impl Loader {
             if execution.size() as u64 > SMALL {
                 self.turns.found_large(id, borrowed).await;
             }
-            if !execution.meta().has_ended() {
-                self.held.remove(id);
-            }
+
             Ok(execution)
         }
         .boxed()

@@ -1,5 +1,6 @@
 //! Indexes the reply to `GET /executions/ID?includeData=true`.
 
+use bytestring::ByteString;
 use indexmap::IndexMap;
 use json_view::{Cursor, Kind, Raw};
 
@@ -25,7 +26,7 @@ impl From<serde_json::Error> for ReadError {
 /// An execution: n8n's reply, and where each part of it stands.
 #[derive(Debug, Clone, Default)]
 pub struct Execution {
-    body: String,
+    body: ByteString,
     /// The whole execution.
     pub span: Span,
     /// Its id, status and times.
@@ -65,10 +66,9 @@ const PARALLEL_BYTES: usize = 1 << 20;
 
 impl Execution {
     /// Indexes `body`, which may be pretty-printed and may start with a byte order mark.
-    pub fn read(mut body: String) -> Result<Self, ReadError> {
-        if body.starts_with('\u{feff}') {
-            body.replace_range(..'\u{feff}'.len_utf8(), "   ");
-        }
+    pub fn read(body: impl Into<ByteString>) -> Result<Self, ReadError> {
+        let body = body.into();
+        let body = body.slice_ref(body.trim_start_matches('\u{feff}'));
         if u32::try_from(body.len()).is_err() {
             return Err(ReadError::Other("larger than 4 GB"));
         }
@@ -112,6 +112,13 @@ impl Execution {
     /// The size of n8n's reply in bytes.
     pub fn size(&self) -> usize {
         self.body.len()
+    }
+
+    /// About how many bytes of memory it takes, with its index.
+    pub fn memory(&self) -> usize {
+        const PER_NODE_OR_LINK: usize = 400;
+        let graph = (self.graph.nodes().len() + self.graph.links().len()) * PER_NODE_OR_LINK;
+        self.size() + graph + self.runs.values().flatten().map(Run::memory).sum::<usize>()
     }
 
     /// A list of one execution, as `?limit=1&includeData=true` and n8n's own node give it, is as good as that execution.
@@ -178,6 +185,7 @@ impl Execution {
             "runData" => drop(cursor.object(|name, cursor| {
                 let runs = self.runs.entry(name.into()).or_default();
                 cursor.array(|cursor| runs.push(Run::read(cursor)));
+                runs.shrink_to_fit();
             })),
             "error" if cursor.kind() != Kind::Null => self.error = Some(cursor.skip().into()),
             "lastNodeExecuted" => self.last_node = cursor.value().text().map(String::from),

@@ -18,7 +18,7 @@ mod workflow;
 pub use execution::{Execution, ReadError};
 pub use graph::{Graph, Link, MAIN, Node, short_type};
 pub use meta::{ExecutionMeta, id_order};
-pub use run::{Run, Source};
+pub use run::{Branches, Run, Source};
 pub use span::Span;
 pub use template::{Template, TemplateHit, TemplatePage};
 pub use workflow::Workflow;

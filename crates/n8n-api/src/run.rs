@@ -1,8 +1,14 @@
 //! One run of one node. A node in a loop has one for each pass.
 
+use compact_str::CompactString;
 use json_view::{Cursor, Raw};
+use smallvec::SmallVec;
 
 use crate::{MAIN, Span};
+
+/// The items of each input or output. A loop makes runs by the hundred thousand, most with one output and few items,
+/// which need no allocation this way.
+pub type Branches = SmallVec<[SmallVec<[Span; 2]>; 1]>;
 
 /// What n8n stored about one run of a node. It holds outputs only; [`Run::sources`] says where the input came from.
 #[derive(Debug, Clone, Default)]
@@ -16,15 +22,15 @@ pub struct Run {
     /// Its place among all runs. A retry starts counting again, and a crash leaves every run at 0.
     pub execution_index: Option<u64>,
     /// `success`, `error`, `waiting`, `crashed` and so on.
-    pub status: String,
+    pub status: CompactString,
     /// For each input, the output that fed it.
-    pub sources: Vec<Option<Source>>,
+    pub sources: SmallVec<[Option<Source>; 1]>,
     /// For a sub-node of an AI node, its kind of connection, such as `ai_tool`.
-    pub ai_connection: Option<String>,
+    pub ai_connection: Option<CompactString>,
     /// The items of each output.
-    pub outputs: Vec<Vec<Span>>,
+    pub outputs: Branches,
     /// The items of each input, which n8n stores for sub-nodes only.
-    pub stored_inputs: Option<Vec<Vec<Span>>>,
+    pub stored_inputs: Option<Box<Branches>>,
     /// The error, if the run has one.
     pub error: Option<Span>,
     /// Links to sub-executions and other notes.
@@ -37,7 +43,7 @@ pub struct Run {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Source {
     /// The node's name.
-    pub node: String,
+    pub node: CompactString,
     /// Which of its outputs.
     pub output: usize,
     /// Which of its runs.
@@ -57,6 +63,15 @@ impl Source {
 }
 
 impl Run {
+    /// The items of every input and output that is stored.
+    pub fn stored_branches(&self) -> impl Iterator<Item = &[Span]> {
+        self.outputs.iter().chain(self.stored_inputs.iter().flat_map(|inputs| inputs.iter())).map(|items| &items[..])
+    }
+
+    pub(crate) fn memory(&self) -> usize {
+        size_of::<Self>() + self.stored_branches().map(size_of_val).sum::<usize>()
+    }
+
     pub(crate) fn read(cursor: &mut Cursor) -> Self {
         let mut run = Self::default();
         let millis = |raw: Raw| raw.number::<f64>().map(|number| number as i64);
@@ -75,7 +90,8 @@ impl Run {
             "source" => run.sources = cursor.value().elements().map(Source::read).collect(),
             "data" => run.outputs = branches(cursor, &mut run.ai_connection),
             "inputOverride" => {
-                run.stored_inputs = Some(branches(cursor, &mut run.ai_connection)).filter(|inputs| !inputs.is_empty())
+                run.stored_inputs =
+                    Some(branches(cursor, &mut run.ai_connection)).filter(|inputs| !inputs.is_empty()).map(Box::new)
             }
             "error" if cursor.kind() != json_view::Kind::Null => run.error = Some(cursor.skip().into()),
             "hints" => run.hints = cursor.skip().into(),
@@ -91,15 +107,16 @@ impl Run {
 }
 
 /// Reads `{"main": [[item, …], null, …]}`, or the same under an `ai_*` key.
-fn branches(cursor: &mut Cursor, ai_connection: &mut Option<String>) -> Vec<Vec<Span>> {
-    let mut branches = Vec::new();
+fn branches(cursor: &mut Cursor, ai_connection: &mut Option<CompactString>) -> Branches {
+    let mut branches = Branches::new();
     cursor.object(|connection, cursor| {
         if connection != MAIN && branches.is_empty() {
             *ai_connection = Some(connection.into());
         }
         cursor.array(|cursor| {
-            let mut items = Vec::new();
+            let mut items = SmallVec::new();
             cursor.array(|cursor| items.push(cursor.skip().into()));
+            items.shrink_to_fit();
             branches.push(items);
         });
     });

@@ -181,7 +181,7 @@ impl<'a> Site<'a> {
             run_index: self.run.and_then(NodeRun::index_if_several),
             item_index: run.and(self.item).map(|(_, index)| index),
             inferred: self.inferred.clone(),
-            input_from: run.and_then(|run| run.source(run.main_input()?.0)).map(|source| source.node.clone()),
+            input_from: run.and_then(|run| run.source(run.main_input()?.0)).map(|source| source.node.to_string()),
             tries: node
                 .filter(|node| node.get("retryOnFail").is_true())
                 .map(|node| node.get("maxTries").number().unwrap_or(3)),

@@ -7,7 +7,7 @@ use serde_with::skip_serializing_none;
 use super::NodeQuery;
 use crate::QueryError;
 use crate::item::Item;
-use crate::reader::{Branch, NodeRun};
+use crate::reader::{Branch, NodeRun, PerBranch};
 use crate::shape::missing_in;
 use crate::words::plural;
 
@@ -29,18 +29,21 @@ impl Side {
         if self == Self::Input { "input" } else { "output" }
     }
 
-    pub(crate) fn branches(self, run: NodeRun<'_>) -> Vec<Branch<'_>> {
+    pub(crate) fn branches(self, run: NodeRun<'_>) -> PerBranch<Branch<'_>> {
         if self == Self::Input { run.inputs() } else { run.outputs() }
+    }
+
+    fn counts(self, run: NodeRun) -> Vec<usize> {
+        match self {
+            Self::Input => run.inputs().iter().map(|branch| branch.len()).collect(),
+            Self::Output => run.output_counts().into_vec(),
+        }
     }
 
     /// The branch that a caller asked for, else the first with items.
     pub(crate) fn chosen_branch(self, run: NodeRun, asked: Option<usize>) -> Result<usize, QueryError> {
         let branches = self.branches(run);
-        let counts = if self == Self::Input {
-            branches.iter().map(|branch| branch.len()).collect()
-        } else {
-            run.output_counts()
-        };
+        let counts = self.counts(run);
         match asked {
             Some(branch) if branch >= branches.len().max(1) => Err(QueryError(format!(
                 "{} has {}, with {counts:?} items, so there is no branch {branch}; indexes start at 0",
@@ -88,7 +91,7 @@ pub(super) struct Pager<'a> {
     pub(super) side: Side,
     run: NodeRun<'a>,
     query: &'a NodeQuery,
-    branches: Vec<Branch<'a>>,
+    branches: PerBranch<Branch<'a>>,
     branch: usize,
     /// The branch that the side opens on when none is asked for.
     first_branch: usize,
@@ -167,13 +170,9 @@ impl<'a> Pager<'a> {
         let is_input = self.side == Side::Input;
         let items = Items {
             branch: self.branch,
-            branches: if is_input {
-                self.branches.iter().map(|branch| branch.len()).collect()
-            } else {
-                self.run.output_counts()
-            },
+            branches: self.side.counts(self.run),
             dropped: Some(self.run.dropped()).filter(|dropped| !is_input && *dropped > 0),
-            from: self.run.source(self.branch).filter(|_| is_input).map(|source| source.node.clone()),
+            from: self.run.source(self.branch).filter(|_| is_input).map(|source| source.node.to_string()),
             total: self.total(),
             offset,
             items: page.values,

@@ -164,7 +164,7 @@ impl Parts<'_> {
         NodeDetail {
             node_name: self.node.name.to_owned(),
             node_type: self.node.short_type().to_owned(),
-            status: stored.map_or(unreached, |run| &run.status).to_owned(),
+            status: stored.map_or(unreached, |run| run.status.as_str()).to_owned(),
             run_index: self.run.map(|run| run.index),
             runs: self.node.run_count(),
             start_time: stored.and_then(|run| jiff::Timestamp::from_millisecond(run.start_time?).ok()).map(crate::time),

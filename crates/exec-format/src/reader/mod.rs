@@ -7,7 +7,7 @@ use json_view::{Call, Redactor, View, did_you_mean};
 use n8n_api::{ExecutionMeta, Graph, Source, Span};
 
 pub(crate) use self::node::NodeRuns;
-pub(crate) use self::run::{Branch, NodeRun};
+pub(crate) use self::run::{Branch, NodeRun, PerBranch};
 use crate::QueryError;
 
 #[derive(Clone, Copy)]

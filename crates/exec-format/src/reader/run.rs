@@ -2,9 +2,13 @@
 
 use json_view::{Call, View};
 use n8n_api::{MAIN, Run, Source, Span};
+use smallvec::SmallVec;
 
 use super::{NodeRuns, Reader};
 use crate::item::Item;
+
+/// Something for each input or output. These are made for every run of a loop, and few nodes have more than two.
+pub(crate) type PerBranch<T> = SmallVec<[T; 2]>;
 
 /// One run of a node.
 #[derive(Clone, Copy)]
@@ -61,10 +65,11 @@ impl<'a> NodeRun<'a> {
     }
 
     /// Every stored output that holds real items, a Filter's dropped ones included.
-    pub(crate) fn outputs(self) -> Vec<Branch<'a>> {
+    pub(crate) fn outputs(self) -> PerBranch<Branch<'a>> {
         let reader = self.node.reader;
-        let first =
-            |branches: &[Vec<Span>]| branches.first().and_then(|items| items.first()).map(|span| reader.view(*span));
+        let first = |branches: &n8n_api::Branches| {
+            branches.first().and_then(|items| items.first()).map(|span| reader.view(*span))
+        };
         // A waiting node and a failed sub-node store a copy of their input in place of an output.
         let echoes_input = self.stored.status == "waiting"
             || self.has_failed()
@@ -76,7 +81,7 @@ impl<'a> NodeRun<'a> {
                     .zip(first(&self.stored.outputs))
                     .is_some_and(|(input, output)| input.is_same(output));
         match echoes_input || self.is_recovered() {
-            true => Vec::new(),
+            true => PerBranch::new(),
             false => self.stored.outputs.iter().map(|spans| reader.branch(spans)).collect(),
         }
     }
@@ -86,7 +91,7 @@ impl<'a> NodeRun<'a> {
     }
 
     /// The items on each real output.
-    pub(crate) fn output_counts(self) -> Vec<usize> {
+    pub(crate) fn output_counts(self) -> PerBranch<usize> {
         self.outputs()
             .iter()
             .take(self.node.discard_output().unwrap_or(usize::MAX))
@@ -100,7 +105,7 @@ impl<'a> NodeRun<'a> {
     }
 
     /// n8n stores no inputs, so they are rebuilt from the outputs that `source` names.
-    pub(crate) fn inputs(self) -> Vec<Branch<'a>> {
+    pub(crate) fn inputs(self) -> PerBranch<Branch<'a>> {
         let reader = self.node.reader;
         let fed_by = |source: &Option<Source>| {
             source
@@ -111,7 +116,7 @@ impl<'a> NodeRun<'a> {
         match &self.stored.stored_inputs {
             Some(inputs) => inputs.iter().map(|spans| reader.branch(spans)).collect(),
             // A sub-node's source is the node that it serves, whose output it never saw.
-            None if self.node.is_sub_node() => Vec::new(),
+            None if self.node.is_sub_node() => PerBranch::new(),
             None => self.stored.sources.iter().map(fed_by).collect(),
         }
     }

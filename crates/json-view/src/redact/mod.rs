@@ -51,6 +51,11 @@ impl Redactor {
         Self::new(literals)
     }
 
+    /// About how many bytes of memory its literals take.
+    pub fn memory(&self) -> usize {
+        self.finder.as_ref().map_or(0, AhoCorasick::memory_usage) + self.literals.iter().map(str::len).sum::<usize>()
+    }
+
     /// The view of `raw` through this redactor.
     pub fn view<'a>(&'a self, raw: Raw<'a>) -> View<'a> {
         View { raw, redactor: self, secrecy: Secrecy::None }

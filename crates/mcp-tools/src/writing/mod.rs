@@ -10,8 +10,7 @@ mod runs;
 mod tags;
 mod update;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::Mutex;
 
 pub(crate) use callers::published_callers;
 pub(crate) use checks::failed_checks;
@@ -28,12 +27,13 @@ use workflow_edit::Document;
 
 use crate::Failure;
 use crate::context::Context;
+use crate::in_use::InUse;
 
 /// What this server's writes share.
 #[derive(Default)]
 pub(crate) struct Writes {
     pub(crate) tasks: TaskTracker,
-    locks: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+    locks: InUse<tokio::sync::Mutex<()>>,
     /// When a workflow was last published. n8n 2.x goes on running the old version for a moment.
     pub(crate) last_publish: Mutex<Option<Instant>>,
 }
@@ -43,14 +43,7 @@ impl Context {
     /// check, so of two edits made at once, one would be lost.
     pub(crate) async fn locked_workflow(&self, text: &str) -> Result<(Document, OwnedMutexGuard<()>), Failure> {
         let id = self.workflow(text).await?.id;
-        let lock = {
-            let mut locks = self.writes.locks.lock().unwrap_or_else(PoisonError::into_inner);
-            locks.retain(|_, lock| lock.strong_count() > 0);
-            let lock = locks.get(&id).and_then(Weak::upgrade).unwrap_or_default();
-            locks.insert(id.clone(), Arc::downgrade(&lock));
-            lock
-        };
-        let guard = lock.lock_owned().await;
+        let guard = self.writes.locks.get(&id).lock_owned().await;
         Ok((self.read_again(&id).await?, guard))
     }
 

@@ -10,8 +10,9 @@ use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
 use super::address::without_secrets;
-use super::transfer::{body_within, builder, root_cause};
-use super::{Query, query};
+use super::body::{self, Unread};
+use super::connection::{builder, root_cause};
+use super::{Download, Query, query};
 use crate::{Template, TemplatePage};
 
 const DEFAULT_HOST: &str = "https://api.n8n.io/api/";
@@ -86,10 +87,14 @@ impl HttpCatalogue {
             let mut response = request.send().await.map_err(broken)?;
             match response.status().as_u16() {
                 404 => Ok(None),
-                200 => match body_within(&mut response, MAX_BYTES, &|_, _| {}).await.map_err(broken)? {
-                    Some(body) => Ok(Some(body)),
-                    None => Err(Fault(format!("sent more than {} MB", MAX_BYTES >> 20), false)),
-                },
+                200 => {
+                    match body::read(&mut response, Download { max_bytes: MAX_BYTES, ..Download::default() }).await {
+                        Ok(body) => Ok(Some(body)),
+                        Err(Unread::Broken(error)) => Err(broken(error)),
+                        Err(Unread::TooLarge) => Err(Fault(format!("sent more than {} MB", MAX_BYTES >> 20), false)),
+                        Err(Unread::NoMemory) => Err(Fault("sent more than there is memory for".into(), false)),
+                    }
+                }
                 status @ (401 | 403) => Err(Fault(format!("answered {status}; check OFFICIAL_SAMPLE_API_KEY"), false)),
                 status => Err(Fault(format!("answered {}", response.status()), matches!(status, 429 | 502..))),
             }

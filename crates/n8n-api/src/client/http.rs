@@ -4,14 +4,16 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
-use json_view::{Literals, Raw, Redactor, clip};
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION, RETRY_AFTER};
+use bytestring::ByteString;
+use json_view::{Literals, Redactor};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION};
 use reqwest::{Certificate, Method, RequestBuilder, Response};
 use secrecy::ExposeSecret;
 
 use super::address::without_secrets;
+use super::body::{self, Unread};
+use super::connection::{builder, root_cause};
 use super::settings::{Settings, certificates, extra_headers, required, sensitive};
-use super::transfer::{body_within, builder, root_cause};
 use super::{Address, Download, Error, Query, WebhookCall};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -26,7 +28,7 @@ pub(super) struct Http {
     key: HeaderValue,
     headers: HeaderMap,
     certificates: Vec<Certificate>,
-    timeout: Duration,
+    pub(super) timeout: Duration,
     /// Built on first use: loading the system's certificates would slow down every start.
     client: OnceLock<Result<reqwest::Client, Error>>,
 }
@@ -51,7 +53,7 @@ impl Http {
     }
 
     /// A read, repeated with back-off while that may help.
-    pub(super) async fn get(&self, path: &[&str], query: &Query, watch: Download<'_>) -> Result<String, Error> {
+    pub(super) async fn get(&self, path: &[&str], query: &Query, watch: Download<'_>) -> Result<ByteString, Error> {
         let waits =
             ExponentialBuilder::new().with_min_delay(Duration::from_millis(150)).with_max_times(3).with_jitter();
         let answer = (|| self.get_once(path, query, watch))
@@ -75,7 +77,7 @@ impl Http {
         answer
     }
 
-    async fn get_once(&self, path: &[&str], query: &Query, watch: Download<'_>) -> Result<String, Error> {
+    async fn get_once(&self, path: &[&str], query: &Query, watch: Download<'_>) -> Result<ByteString, Error> {
         let mut url = self.api_url(path, query);
         let mut response = self.start(self.api_request(Method::GET, url.clone())?).await?;
         for _ in 0..REDIRECTS {
@@ -98,7 +100,7 @@ impl Http {
         if let Some(body) = body {
             request = request.header(CONTENT_TYPE, "application/json").body(body);
         }
-        self.finish(&method, path, self.start(request).await?, Download::default()).await
+        self.finish(&method, path, self.start(request).await?, Download::default()).await.map(String::from)
     }
 
     pub(super) async fn call_webhook(&self, call: &WebhookCall) -> Result<(u16, String), Error> {
@@ -162,88 +164,25 @@ impl Http {
         path: &[&str],
         mut response: Response,
         watch: Download<'_>,
-    ) -> Result<String, Error> {
+    ) -> Result<ByteString, Error> {
         if !response.status().is_success() {
             return Err(self.refusal(method, path, response).await);
         }
         let max_bytes = self.max_bytes.min(watch.max_bytes);
-        let body = body_within(&mut response, max_bytes, watch.on_bytes).await.map_err(|error| self.failure(&error))?;
-        let body = body.ok_or(Error::TooLarge { megabytes: max_bytes >> 20 })?;
-        let body = String::from_utf8(body).map_err(Error::unreadable)?;
+        let body = body::read(&mut response, Download { max_bytes, ..watch }).await.map_err(|unread| match unread {
+            Unread::Broken(error) => self.failure(&error),
+            Unread::TooLarge => Error::TooLarge { megabytes: max_bytes >> 20 },
+            Unread::NoMemory => Error::unreadable("there is not enough memory for it"),
+        })?;
+        let body = ByteString::try_from(body).map_err(Error::unreadable)?;
         match body.trim_start().starts_with('<') {
             true => Err(self.not_n8n(response.status().as_u16(), &body)),
             false => Ok(body),
         }
     }
-
-    async fn refusal(&self, method: &Method, path: &[&str], response: Response) -> Error {
-        if let Some(to) = redirect_of(&response) {
-            return Error::Redirect { url: self.address.to_string(), to: without_secrets(&to) };
-        }
-        let status = response.status();
-        let retry_after = response
-            .headers()
-            .get(RETRY_AFTER)
-            .and_then(|value| value.to_str().ok()?.parse().ok())
-            .map(Duration::from_secs);
-        let body = start_of(response).await;
-        let said =
-            Raw::parse(&body).ok().and_then(|json| json.get("message").text()).map(|message| self.cleaned(&message));
-        match (status.as_u16(), said) {
-            (404, _) => Error::NotFound,
-            (401, Some(_)) => Error::Unauthorized,
-            (403, Some(message)) => {
-                let reason = match message.to_lowercase().contains("licen") {
-                    true => "this instance's licence does not include that feature".into(),
-                    false => {
-                        format!("the API key lacks the scope {}, or its owner lacks that right", scope(method, path))
-                    }
-                };
-                Error::Forbidden { request: format!("{method} /{}", clip(&path.join("/"), 100)), message, reason }
-            }
-            (status @ (401 | 403 | 407), None) => self.not_n8n(status, &body),
-            (code, said) => {
-                let message = said
-                    .or_else(|| self.page_title(&body))
-                    .unwrap_or_else(|| status.canonical_reason().unwrap_or("no reason given").into());
-                Error::Status { status: code, message, retry_after }
-            }
-        }
-    }
-
-    fn not_n8n(&self, status: u16, body: &str) -> Error {
-        let answer = match self.page_title(body) {
-            Some(title) => format!("{status} with the web page \"{title}\""),
-            None if body.trim_start().starts_with('<') => format!("{status} with a web page"),
-            None => status.to_string(),
-        };
-        Error::NotN8n { url: self.address.to_string(), answer }
-    }
-
-    fn page_title(&self, body: &str) -> Option<String> {
-        Some(self.cleaned(body.split_once("<title>")?.1.split_once('<')?.0.trim()))
-    }
-
-    /// A server's words, short and without secrets. Some servers repeat the headers that they were sent.
-    fn cleaned(&self, text: &str) -> String {
-        clip(&self.own_secrets().text(text), 600).into_owned()
-    }
-
-    fn failure(&self, error: &reqwest::Error) -> Error {
-        let (url, cause) = (self.address.to_string(), root_cause(error));
-        let is_tls = self.address.is_secure()
-            && ["certificate", "corrupt message", "handshake", "alert"].iter().any(|word| cause.contains(word));
-        match (error.is_connect(), error.is_timeout()) {
-            (true, _) if is_tls => Error::Tls { url, cause },
-            (true, true) => Error::Unreachable { url, cause: "the connection timed out".into() },
-            (true, false) => Error::Unreachable { url, cause },
-            (false, true) => Error::Timeout { url, seconds: self.timeout.as_secs() },
-            (false, false) => Error::Interrupted(cause),
-        }
-    }
 }
 
-async fn start_of(mut response: Response) -> String {
+pub(super) async fn start_of(mut response: Response) -> String {
     let mut bytes = Vec::new();
     while bytes.len() < ERROR_BYTES
         && let Ok(Some(chunk)) = response.chunk().await
@@ -253,21 +192,7 @@ async fn start_of(mut response: Response) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-fn redirect_of(response: &Response) -> Option<url::Url> {
+pub(super) fn redirect_of(response: &Response) -> Option<url::Url> {
     let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection())?;
     response.url().join(location.to_str().ok()?).ok()
-}
-
-/// The scope that n8n asks of a key for this request.
-fn scope(method: &Method, path: &[&str]) -> String {
-    let resource = path.first().map_or("", |plural| plural.trim_end_matches('s')).replace("data-table", "dataTable");
-    let action = match (method.as_str(), path) {
-        ("GET", [_]) => "list",
-        ("GET", _) => "read",
-        ("POST", [_]) => "create",
-        ("POST", [.., "archive" | "unarchive"]) | ("DELETE", _) => "delete",
-        ("POST", [.., action]) => action,
-        _ => "update",
-    };
-    format!("{resource}:{action}")
 }

@@ -1,17 +1,20 @@
 //! The client for an n8n instance's public API.
 
 mod address;
+mod body;
 mod catalogue;
+mod connection;
 mod error;
+mod faults;
 mod features;
 mod http;
 mod listing;
 mod recording;
 mod settings;
-mod transfer;
 
 use std::sync::Arc;
 
+use bytestring::ByteString;
 use json_view::{Raw, Redactor};
 pub use reqwest::Method;
 
@@ -107,13 +110,15 @@ impl Client {
 
     /// The body of `GET /api/v1/PATH`, where `path` is the segments.
     pub async fn get(&self, path: &[&str], query: &Query) -> Result<String, Error> {
-        self.download(path, query, Download::default()).await
+        self.download(path, query, Download::default()).await.map(String::from)
     }
 
-    async fn download(&self, path: &[&str], query: &Query, watch: Download<'_>) -> Result<String, Error> {
+    async fn download(&self, path: &[&str], query: &Query, watch: Download<'_>) -> Result<ByteString, Error> {
         match self.backend()? {
             Backend::Http(http) => http.get(path, query, watch).await,
-            Backend::Recorded(recording) => recording.answer(path, query).map(Into::into).ok_or(Error::NotFound),
+            Backend::Recorded(recording) => {
+                recording.answer(path, query).map(|body| (*body).into()).ok_or(Error::NotFound)
+            }
         }
     }
 

@@ -33,16 +33,10 @@ pub(super) fn no_items(node: NodeRuns) -> Option<Finding> {
     let counts = node.output_counts();
     let passed_on =
         counts.iter().enumerate().any(|(output, count)| *count > 0 && node.targets(output).next().is_some());
-    let given = node.input_count();
-    if passed_on
-        || given == 0
-        || node.is_end()
-        || node.is_sub_node()
-        || node.status() != "success"
-        || node.loop_output().is_some()
-    {
+    if passed_on || node.is_end() || node.is_sub_node() || node.status() != "success" || node.loop_output().is_some() {
         return None;
     }
+    let given = Some(node.input_count()).filter(|given| *given > 0)?;
     let detail = match counts.iter().position(|count| *count > 0) {
         None if is_on_side_branch(node) && matches!(node.short_type(), "filter" | "switch") => return None,
         None => format!(

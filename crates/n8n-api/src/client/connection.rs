@@ -1,10 +1,10 @@
-//! What the clients for an instance and for the catalogue share: connection settings and a bounded download.
+//! What the clients for an instance and for the catalogue share: how they connect.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use reqwest::header::{ACCEPT_ENCODING, HeaderMap, HeaderValue};
-use reqwest::{Certificate, ClientBuilder, Response};
+use reqwest::{Certificate, ClientBuilder};
 use url::Url;
 
 use super::address::is_loopback;
@@ -25,28 +25,6 @@ pub(super) fn builder(url: &Url, certificates: Vec<Certificate>) -> ClientBuilde
     }
     // Loading the system's certificates is slow, and plain HTTP has no use for them.
     if url.scheme() == "https" { builder.tls_certs_merge(certificates) } else { builder.tls_certs_only(certificates) }
-}
-
-/// The body, or `None` as soon as it is known to pass `max_bytes`.
-pub(super) async fn body_within(
-    response: &mut Response,
-    max_bytes: u64,
-    on_bytes: &(dyn Fn(u64, Option<u64>) + Send + Sync),
-) -> reqwest::Result<Option<Vec<u8>>> {
-    let total = response.content_length();
-    if total.is_some_and(|total| total > max_bytes) {
-        return Ok(None);
-    }
-    let mut body = Vec::with_capacity(total.and_then(|total| total.try_into().ok()).unwrap_or(0));
-    while let Some(chunk) = response.chunk().await? {
-        if (body.len() + chunk.len()) as u64 > max_bytes {
-            return Ok(None);
-        }
-        body.extend_from_slice(&chunk);
-        on_bytes(body.len() as u64, total);
-    }
-    body.shrink_to_fit();
-    Ok(Some(body))
 }
 
 pub(super) fn root_cause(error: &reqwest::Error) -> String {

@@ -1,0 +1,86 @@
+//! Reads the body of an answer, up to a limit.
+
+use std::io;
+
+use bytes::Bytes;
+use memmap2::MmapMut;
+use reqwest::Response;
+
+use super::Download;
+
+/// A larger body gets memory of its own from the system. That fills several times as fast, in huge pages, and goes back
+/// the moment that it is dropped, where an allocator would keep it.
+const LARGEST_ON_HEAP: usize = 1 << 20;
+
+/// Why there is no body.
+pub(super) enum Unread {
+    Broken(reqwest::Error),
+    TooLarge,
+    NoMemory,
+}
+
+/// The body, unless it passes `watch.max_bytes`. That is refused as soon as it is known.
+pub(super) async fn read(response: &mut Response, watch: Download<'_>) -> Result<Bytes, Unread> {
+    let total = response.content_length();
+    let most = usize::try_from(watch.max_bytes).unwrap_or(usize::MAX);
+    let announced = total.map_or(0, |total| total.try_into().unwrap_or(usize::MAX));
+    if announced > most {
+        return Err(Unread::TooLarge);
+    }
+    let (mut room, mut length) = (Room::Heap(Vec::new()), 0);
+    while let Some(chunk) = response.chunk().await.map_err(Unread::Broken)? {
+        let end = length + chunk.len();
+        if end > most {
+            return Err(Unread::TooLarge);
+        }
+        if end > room.bytes().len() {
+            let size = if end <= announced { announced } else { end.saturating_mul(4).min(most) };
+            let mut larger = Room::new(size).map_err(|_| Unread::NoMemory)?;
+            larger.put(0, room.bytes().get(..length).unwrap_or_default());
+            room = larger;
+        }
+        room.put(length, &chunk);
+        length = end;
+        (watch.on_bytes)(length as u64, total);
+    }
+    Ok(room.into_bytes(length))
+}
+
+enum Room {
+    Heap(Vec<u8>),
+    Mapped(MmapMut),
+}
+
+impl Room {
+    fn new(size: usize) -> io::Result<Self> {
+        if size <= LARGEST_ON_HEAP {
+            return Ok(Self::Heap(vec![0; size]));
+        }
+        let mapped = MmapMut::map_anon(size)?;
+        // A kernel without huge pages refuses the advice, and is only slower.
+        #[cfg(target_os = "linux")]
+        let _ = mapped.advise(memmap2::Advice::HugePage);
+        Ok(Self::Mapped(mapped))
+    }
+
+    fn bytes(&mut self) -> &mut [u8] {
+        match self {
+            Self::Heap(bytes) => bytes,
+            Self::Mapped(bytes) => bytes,
+        }
+    }
+
+    fn put(&mut self, at: usize, part: &[u8]) {
+        self.bytes().get_mut(at..at + part.len()).into_iter().for_each(|place| place.copy_from_slice(part));
+    }
+
+    fn into_bytes(self, length: usize) -> Bytes {
+        match self {
+            Self::Heap(mut bytes) => {
+                bytes.truncate(length);
+                bytes.into_boxed_slice().into()
+            }
+            Self::Mapped(bytes) => Bytes::from_owner(bytes).slice(..length),
+        }
+    }
+}
