@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::{Excerpt, Kind, View, child_pointer};
+use crate::{Excerpt, Kind, View, child_pointer, part_of};
 
 /// One place where two values differ.
 #[derive(Debug, Clone)]
@@ -48,12 +48,7 @@ fn changed_parts(before: &str, after: &str) -> [String; 2] {
         .take_while(|(old, new)| old == new)
         .count();
     let worth_cutting = |shared: usize| if shared > CONTEXT * 3 { shared - CONTEXT } else { 0 };
-    [before, after].map(|text| {
-        let (from, to) =
-            (text.floor_char_boundary(worth_cutting(start)), text.ceil_char_boundary(text.len() - worth_cutting(end)));
-        let dots = |is_cut: bool| if is_cut { "…" } else { "" };
-        format!("{}{}{}", dots(from > 0), text.get(from..to).unwrap_or_default(), dots(to < text.len()))
-    })
+    [before, after].map(|text| part_of(text, worth_cutting(start), text.len() - worth_cutting(end)))
 }
 
 /// Every place where `after` differs from `before`. Key order and white space are no difference. Objects are compared

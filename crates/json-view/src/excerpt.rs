@@ -5,7 +5,7 @@ use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use crate::pointer::{pointer_to, position_in};
-use crate::{Kind, View, did_you_mean, pointer_tokens};
+use crate::{Kind, Redactor, View, did_you_mean, pointer_tokens};
 
 /// A child of an excerpt, with its key if the parent is an object.
 pub(crate) type Child<'a> = (Option<Cow<'a, str>>, Excerpt<'a>);
@@ -45,6 +45,12 @@ impl<'a> Excerpt<'a> {
     /// Text that holds no secret, because it came from a [`View`] or is our own.
     pub fn text(text: impl Into<Cow<'a, str>>) -> Self {
         Self::new(Kind::String, None, OnceCell::from(text.into()), Vec::new())
+    }
+
+    /// JSON that holds no secret, because it was made of excerpts or is our own.
+    pub fn json(json: &'a str) -> Self {
+        static NOTHING_TO_HIDE: Redactor = Redactor::off();
+        NOTHING_TO_HIDE.excerpt(json)
     }
 
     /// A number of our own.

@@ -42,7 +42,7 @@ pub use raw::{Cursor, Kind, Raw};
 pub use redact::{Literals, REDACTED, Redactor};
 pub use regex::Regex;
 pub use reply::{Call, Reply};
-pub use shown::{Limits, Shown, clip};
+pub use shown::{Limits, Shown, clip, part_of};
 pub use tokens::{count_tokens, load_tokenizer};
 pub use value_page::{ValuePage, value_reply};
 pub use view::View;

@@ -6,7 +6,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value;
 
 use crate::shown::shown_key;
-use crate::{Budget, Excerpt, Limits, Raw, Redactor, Shown, clip};
+use crate::{Budget, Excerpt, Limits, Shown, clip};
 
 /// An answer: one sentence, and the data behind it.
 #[derive(Debug, Clone, serde::Serialize)]
@@ -40,8 +40,7 @@ impl<T: Serialize> Reply<T> {
             return whole;
         }
         let data = serde_json::to_string(&self.data).unwrap_or_default();
-        let already_redacted = Redactor::off();
-        let excerpt = Excerpt::from(already_redacted.view(Raw::parse(&data).unwrap_or_default()));
+        let excerpt = Excerpt::json(&data);
         let shrink = |limits: Limits| {
             let message = clip(&self.message, limits.chars.clamp(20, budget.tokens() / 5)).into_owned();
             // A call with a shortened argument would lead nowhere, so guidance is whole or absent.

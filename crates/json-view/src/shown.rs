@@ -129,6 +129,13 @@ pub fn clip(text: &str, chars: usize) -> Cow<'_, str> {
     Cow::Owned(format!("{head}…[+{} chars]…{}", total - chars, text.get(tail_start..).unwrap_or_default()))
 }
 
+/// The bytes `start..end` of `text`, widened to whole characters, with `…` at each end that was cut.
+pub fn part_of(text: &str, start: usize, end: usize) -> String {
+    let (start, end) = (text.floor_char_boundary(start), text.ceil_char_boundary(end));
+    let dots = |is_cut: bool| if is_cut { "…" } else { "" };
+    format!("{}{}{}", dots(start > 0), text.get(start..end).unwrap_or_default(), dots(end < text.len()))
+}
+
 /// The way to a value, turned into a pointer only where something is cut.
 enum Path<'p> {
     Top,

@@ -20,6 +20,8 @@ pub enum Toolset {
     Executions,
     Workflows,
     Samples,
+    /// These have a server of their own.
+    Orchestrator,
 }
 
 /// The operator's choices.

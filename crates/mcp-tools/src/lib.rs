@@ -4,6 +4,7 @@
 //! formatter → response builder. No tool can skip the first or the last step.
 
 mod arguments;
+mod call;
 mod completions;
 mod context;
 mod held;

@@ -97,6 +97,11 @@ pub(crate) async fn get(
     };
     let recipe = offered(server).find(|recipe| recipe.name == name).ok_or_else(unknown)?;
     arguments.retain(|_, value| !value.is_null() && value != "");
+    if let Some((missing, ..)) =
+        recipe.arguments.iter().find(|(key, _, is_required)| *is_required && !arguments.contains_key(*key))
+    {
+        return Err(invalid(format!("{name} needs the argument {missing}")));
+    }
     let (tool, tokens) =
         if arguments.contains_key("nodeName") { ("get_execution_by_node", 2500) } else { recipe.opening };
     let room = server.context(Progress::default()).budget.tokens().saturating_sub(TASK_TOKENS);

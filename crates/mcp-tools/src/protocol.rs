@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use json_view::{clip, did_you_mean};
 use rmcp::model::{CallToolResponse, CallToolResult, ContentBlock, ProgressNotificationParam};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
+use tracing::{Instrument, Span};
 
 use crate::{Progress, Response};
 
@@ -20,15 +20,6 @@ impl From<Response> for CallToolResponse {
     }
 }
 
-/// The error for a tool that is not among those `offered`. If it `exists`, the caller may only read.
-pub(crate) fn no_such_tool<'n>(name: &str, exists: bool, offered: impl Iterator<Item = &'n str>) -> ErrorData {
-    let message = match exists {
-        true => format!("{name} is not offered, as this access is read-only"),
-        false => format!("there is no tool \"{}\"; {}", clip(name, 60), did_you_mean(name, offered)),
-    };
-    ErrorData::invalid_params(message, None)
-}
-
 /// Runs `work` and reports its progress, until it ends or the client cancels. Dropping it drops its requests.
 /// `waiting` is said until there is a step to tell.
 pub(crate) async fn attended<T>(
@@ -36,6 +27,9 @@ pub(crate) async fn attended<T>(
     (progress, waiting): (&Progress, &str),
     context: &RequestContext<RoleServer>,
 ) -> Result<T, ErrorData> {
+    // Over HTTP, the transport's span names the caller in whatever the call logs.
+    let span = context.extensions.get::<http::request::Parts>().and_then(|request| request.extensions.get::<Span>());
+    let work = work.instrument(span.cloned().unwrap_or_else(Span::none));
     let mut steps = progress.watch();
     let report = async {
         let Some(token) = context.meta.get_progress_token() else { return std::future::pending().await };

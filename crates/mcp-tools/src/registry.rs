@@ -4,7 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use json_view::Budget;
+use json_view::{Budget, clip, did_you_mean};
+use rmcp::ErrorData;
 use rmcp::model::ToolAnnotations;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -15,7 +16,8 @@ use crate::schema::{Object, input_schema};
 use crate::{Failure, Response, Toolset, arguments};
 
 /// A tool. The type holds its arguments, and its fields' doc comments are what the agent reads about them.
-pub(crate) trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
+/// `C` is what its server gives it for a call.
+pub(crate) trait Tool<C = Context>: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &'static str;
     const DESCRIPTION: &'static str;
     const TOOLSET: Toolset;
@@ -23,7 +25,7 @@ pub(crate) trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     /// The size of a reply, unless `maxTokens` says otherwise.
     const BUDGET: Budget = Budget::new(2500);
 
-    fn run(self, context: Context) -> impl Future<Output = Result<Response, Failure>> + Send;
+    fn run(self, context: C) -> impl Future<Output = Result<Response, Failure>> + Send;
 }
 
 /// What a tool can do to the instance. It decides the annotations, and whether `--read-only` removes the tool.
@@ -40,7 +42,7 @@ pub(crate) enum Access {
 }
 
 impl Access {
-    pub(crate) fn annotations(self) -> ToolAnnotations {
+    fn annotations(self) -> ToolAnnotations {
         match self {
             Self::Read => ToolAnnotations::new().read_only(true),
             Self::Create => ToolAnnotations::new().read_only(false).destructive(false),
@@ -49,10 +51,11 @@ impl Access {
     }
 }
 
-const MAX_TOKENS: &str = "maxTokens";
+/// The argument by which a read raises its budget.
+pub(crate) const MAX_TOKENS: &str = "maxTokens";
 
 /// A tool, with its argument type erased.
-pub(crate) struct Entry {
+pub(crate) struct Entry<C = Context> {
     pub(crate) name: &'static str,
     pub(crate) toolset: Toolset,
     pub(crate) access: Access,
@@ -60,11 +63,12 @@ pub(crate) struct Entry {
     pub(crate) budget: Budget,
     make_schema: fn() -> Object,
     schema: OnceLock<Arc<Object>>,
-    run: fn(Object, Context) -> BoxFuture<'static, Result<Response, Failure>>,
+    /// Takes what [`Entry::checked`] gives.
+    pub(crate) run: fn(Object, C) -> BoxFuture<'static, Result<Response, Failure>>,
 }
 
-impl Entry {
-    pub(crate) fn of<T: Tool>() -> Self {
+impl<C: Send + 'static> Entry<C> {
+    pub(crate) fn of<T: Tool<C>>() -> Self {
         let run = |arguments: Object, context| {
             async move {
                 serde_json::from_value::<T>(arguments.into()).map_err(|error| error.to_string())?.run(context).await
@@ -83,60 +87,22 @@ impl Entry {
         }
     }
 
-    pub(crate) fn listing(&self) -> rmcp::model::Tool {
+    /// `arguments` with each value of its declared type.
+    pub(crate) fn checked(&self, arguments: Object) -> Result<Object, Failure> {
+        Ok(arguments::coerced(arguments, self.schema()).map_err(|problem| format!("{}: {problem}", self.name))?)
+    }
+
+    fn listing(&self) -> rmcp::model::Tool {
         let is_open = self.access == Access::Run || self.toolset == Toolset::Samples;
         rmcp::model::Tool::new(self.name, self.description, self.schema().clone())
             .with_annotations(self.access.annotations().open_world(is_open))
     }
 
-    /// Checks the arguments, sets the budget and runs the tool. `context.budget` comes in as the ceiling.
-    pub(crate) async fn call(&self, arguments: Object, mut context: Context) -> Response {
-        let ceiling = context.budget;
-        let mut arguments = match arguments::coerced(arguments, self.schema()) {
-            Ok(arguments) => arguments,
-            Err(problem) => {
-                return Failure::new(format!("{}: {problem}", self.name)).into_response(self.budget.min(ceiling));
-            }
-        };
-        let asked = arguments
-            .shift_remove(MAX_TOKENS)
-            .as_ref()
-            .and_then(Value::as_u64)
-            .and_then(|tokens| tokens.try_into().ok());
-        context.budget = asked.map_or(self.budget, Budget::new).min(ceiling);
-        let budget = context.budget;
-        let ids = ["id", "sampleId"]
-            .into_iter()
-            .find_map(|key| arguments.get(key)?.as_str())
-            .map(|id| json_view::clip(id, 100).into_owned());
-        let (tool, access, tasks) = (self.name, self.access, context.writes.tasks.clone());
-        let run = (self.run)(arguments, context)
-            .map(move |result| result.unwrap_or_else(|failure| failure.into_response(budget)));
-        if access == Access::Read {
-            return run.await;
-        }
-        let logged = async move {
-            let mut log = WriteLog { tool, id: ids.unwrap_or_default(), outcome: None };
-            let response = run.await;
-            log.outcome = Some((response.is_error(), response.outcome.clone()));
-            response
-        };
-        match access {
-            Access::Read | Access::Run => logged.await,
-            // A task of its own goes on when the call is cancelled, so a sequence of writes never stops half-way.
-            Access::Create | Access::Change => tasks
-                .spawn(logged)
-                .await
-                .unwrap_or_else(|error| Failure::new(format!("internal error: {error}")).into_response(budget)),
-        }
-    }
-
     fn schema(&self) -> &Arc<Object> {
         self.schema.get_or_init(|| {
             let mut schema = (self.make_schema)();
-            if let Some(properties) =
-                schema.get_mut("properties").and_then(Value::as_object_mut).filter(|_| self.access == Access::Read)
-            {
+            let is_sized = self.access == Access::Read && self.toolset != Toolset::Orchestrator;
+            if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut).filter(|_| is_sized) {
                 properties.insert(MAX_TOKENS.into(), json!({"type": "integer"}));
             }
             Arc::new(schema)
@@ -144,21 +110,38 @@ impl Entry {
     }
 }
 
-/// Logs a write when it ends, also by being cancelled.
-struct WriteLog {
-    tool: &'static str,
-    id: String,
-    /// Whether it failed, and its message.
-    outcome: Option<(bool, String)>,
+/// A server's tools, as one kind of caller sees them.
+#[derive(Clone)]
+pub(crate) struct Registry<C = Context> {
+    pub(crate) all: Arc<[Entry<C>]>,
+    pub(crate) read_only: bool,
 }
 
-impl Drop for WriteLog {
-    fn drop(&mut self) {
-        let Self { tool, id, outcome } = self;
-        match outcome {
-            Some((false, said)) => tracing::info!(tool, ?id, outcome = "done", ?said, "write"),
-            Some((true, said)) => tracing::error!(tool, ?id, outcome = "failed", ?said, "write"),
-            None => tracing::info!(tool, ?id, outcome = "no longer waited for", "write"),
-        }
+impl<C: Send + 'static> Registry<C> {
+    /// The same tools for a caller who may change nothing.
+    pub(crate) fn for_readers(&self) -> Self {
+        Self { all: self.all.clone(), read_only: true }
+    }
+
+    pub(crate) fn offered(&self) -> impl Iterator<Item = &Entry<C>> {
+        self.all.iter().filter(|tool| tool.access == Access::Read || !self.read_only)
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<&Entry<C>> {
+        self.offered().find(|tool| tool.name == name)
+    }
+
+    pub(crate) fn listing(&self) -> Vec<rmcp::model::Tool> {
+        self.offered().map(Entry::listing).collect()
+    }
+
+    /// The error for a name that [`Registry::find`] does not find.
+    pub(crate) fn no_such(&self, name: &str) -> ErrorData {
+        let offered = self.offered().map(|tool| tool.name);
+        let message = match self.all.iter().any(|tool| tool.name == name) {
+            true => format!("{name} is not offered, as this access is read-only"),
+            false => format!("there is no tool \"{}\"; {}", clip(name, 60), did_you_mean(name, offered)),
+        };
+        ErrorData::invalid_params(message, None)
     }
 }

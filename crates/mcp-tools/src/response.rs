@@ -1,6 +1,6 @@
 //! The response builder. Every reply leaves through it, so none can pass its budget.
 
-use json_view::{Budget, Call, Excerpt, Limits, Raw, Redactor, Reply, Shown, clip};
+use json_view::{Budget, Call, Excerpt, Limits, Reply, Shown, clip};
 use serde::Serialize;
 
 /// A reply as the client gets it: minified JSON within the call's budget.
@@ -26,8 +26,8 @@ impl Response {
 
     /// A reply with no envelope, as the orchestrator gives them.
     pub(crate) fn bare(reply: &impl Serialize, budget: Budget) -> Self {
-        let (whole, already_redacted) = (serde_json::to_string(reply).unwrap_or_default(), Redactor::off());
-        let excerpt = Excerpt::from(already_redacted.view(Raw::parse(&whole).unwrap_or_default()));
+        let whole = serde_json::to_string(reply).unwrap_or_default();
+        let excerpt = Excerpt::json(&whole);
         let shrunk = Limits::LADDER.into_iter().map(|limits| excerpt.show(limits).json().to_owned());
         Self::of_first(std::iter::once(whole.clone()).chain(shrunk), budget)
     }

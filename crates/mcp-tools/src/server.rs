@@ -1,6 +1,6 @@
 //! The MCP handler: lists the tools, dispatches calls, and carries progress and cancellation.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use n8n_api::client::Client;
 use rmcp::model::{
@@ -14,8 +14,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
 
 use crate::context::Context;
-use crate::protocol::{attended, no_such_tool};
-use crate::registry::{Access, Entry};
+use crate::protocol::attended;
+use crate::registry::{Entry, Registry};
 use crate::samples::Samples;
 use crate::schema::Object;
 use crate::writing::Writes;
@@ -32,12 +32,12 @@ const WAITING: &str = "Waiting for n8n";
 /// The n8n tools as an MCP server. Clones share everything.
 #[derive(Clone)]
 pub struct Server {
-    tools: Arc<[Entry]>,
-    read_only: bool,
+    tools: Registry,
     loader: Loader,
     options: Arc<Options>,
     writes: Arc<Writes>,
-    samples: Arc<Samples>,
+    /// Made at the first call, which keeps a waiting server small.
+    samples: Arc<OnceLock<Arc<Samples>>>,
 }
 
 impl Server {
@@ -45,10 +45,12 @@ impl Server {
     pub fn new(client: Client, options: Options) -> Self {
         let is_offered = |tool: &Entry| options.toolsets.contains(&tool.toolset);
         Self {
-            tools: tools::all().into_iter().filter(is_offered).collect(),
-            read_only: options.read_only,
+            tools: Registry {
+                all: tools::all().into_iter().filter(is_offered).collect(),
+                read_only: options.read_only,
+            },
             loader: Loader::new(client, &options),
-            samples: Arc::new(Samples::new(&options)),
+            samples: Arc::default(),
             options: Arc::new(options),
             writes: Arc::default(),
         }
@@ -57,15 +59,11 @@ impl Server {
     /// The same server for a caller who may change nothing.
     #[must_use]
     pub fn read_only(&self) -> Self {
-        Self { read_only: true, ..self.clone() }
-    }
-
-    fn offered(&self) -> impl Iterator<Item = &Entry> {
-        self.tools.iter().filter(|tool| tool.access == Access::Read || !self.read_only)
+        Self { tools: self.tools.for_readers(), ..self.clone() }
     }
 
     pub(crate) fn offers(&self, name: &str) -> bool {
-        self.offered().any(|tool| tool.name == name)
+        self.tools.find(name).is_some()
     }
 
     pub(crate) fn context(&self, progress: Progress) -> Context {
@@ -75,7 +73,7 @@ impl Server {
             options: self.options.clone(),
             progress,
             writes: self.writes.clone(),
-            samples: self.samples.clone(),
+            samples: self.samples.get_or_init(|| Arc::new(Samples::new(&self.options))).clone(),
             budget: self.options.ceiling,
         }
     }
@@ -99,12 +97,12 @@ impl Server {
 
     /// The tools as `tools/list` gives them.
     pub fn tools(&self) -> Vec<rmcp::model::Tool> {
-        self.offered().map(Entry::listing).collect()
+        self.tools.listing()
     }
 
     /// The default size of each tool's reply.
     pub fn budgets(&self) -> impl Iterator<Item = (&'static str, json_view::Budget)> {
-        self.offered().map(|tool| (tool.name, tool.budget))
+        self.tools.offered().map(|tool| (tool.name, tool.budget))
     }
 
     /// Waits for the writes that are under way. The program should not end before.
@@ -115,8 +113,7 @@ impl Server {
 
     /// Calls a tool. `None` if there is none of that name.
     pub async fn call(&self, name: &str, arguments: Object, progress: Progress) -> Option<Response> {
-        let tool = self.offered().find(|tool| tool.name == name)?;
-        Some(tool.call(arguments, self.context(progress)).await)
+        Some(crate::call::call(self.tools.find(name)?, arguments, self.context(progress)).await)
     }
 }
 
@@ -222,7 +219,6 @@ impl ServerHandler for Server {
         let progress = Progress::default();
         let call = self.call(&request.name, request.arguments.unwrap_or_default(), progress.clone());
         let response = attended(call, (&progress, WAITING), &context).await?;
-        let exists = self.tools.iter().any(|tool| tool.name == request.name);
-        Ok(response.ok_or_else(|| no_such_tool(&request.name, exists, self.offered().map(|tool| tool.name)))?.into())
+        Ok(response.ok_or_else(|| self.tools.no_such(&request.name))?.into())
     }
 }

@@ -104,6 +104,8 @@ impl Settings {
         let ours = ["n8n_mcp", "n8n_api", "mcp_tools", "mcp_transport", "orchestrator"].map(|name| (name, level));
         let filter =
             tracing_subscriber::filter::Targets::new().with_targets(ours).with_default(level.min(LevelFilter::ERROR));
+        // To rmcp, a client that leaves is an error.
+        let filter = if level < LevelFilter::DEBUG { filter.with_target("rmcp", LevelFilter::OFF) } else { filter };
         tracing_subscriber::registry()
             .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false))
             .with(filter)
@@ -131,8 +133,7 @@ impl Settings {
     }
 
     pub fn options(&self) -> Result<Options> {
-        // An MCP client passes ${NAME} on as it is when NAME is not set.
-        let limit = given(&self.max_mcp_output_tokens).filter(|text| !text.starts_with("${"));
+        let limit = optional(&self.max_mcp_output_tokens);
         let limit = limit
             .map(|text| {
                 text.replace([',', '_'], "")
@@ -148,15 +149,14 @@ impl Settings {
             ToolsetName::Workflows => Toolset::Workflows,
             ToolsetName::Samples => Toolset::Samples,
         };
-        let mirror = given(&self.n8n_templates_host).filter(|text| !text.starts_with("${"));
+        let mirror = optional(&self.n8n_templates_host);
         let mirror_key =
             secret("OFFICIAL_SAMPLE_API_KEY", &self.official_sample_api_key, &self.official_sample_api_key_file)?;
         Ok(Options {
             catalogue: std::sync::Arc::new(HttpCatalogue::new(mirror, mirror.and(mirror_key))),
             ceiling: Budget::for_client(limit.unwrap_or(DEFAULT_CLIENT_LIMIT)),
             redaction: if self.no_redact { Redaction::Off } else { Redaction::On },
-            editor: given(&self.n8n_editor_url)
-                .filter(|text| !text.starts_with("${"))
+            editor: optional(&self.n8n_editor_url)
                 .map(|url| Address::from_setting("N8N_EDITOR_URL", url))
                 .transpose()?,
             cache_bytes: u64::from(self.n8n_cache_mb) << 20,
@@ -175,6 +175,11 @@ impl Settings {
 /// A setting's text, unless it is empty.
 pub fn given(value: &Option<String>) -> Option<&str> {
     value.as_deref().map(str::trim).filter(|text| !text.is_empty())
+}
+
+/// The same for a setting that has a default. An MCP client passes `${NAME}` on as it is when `NAME` is not set.
+fn optional(value: &Option<String>) -> Option<&str> {
+    given(value).filter(|text| !text.starts_with("${"))
 }
 
 /// A secret that is given itself, or in the file that `NAME_FILE` names.

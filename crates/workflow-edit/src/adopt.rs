@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, HashSet};
 use json_view::{Raw, clip, pattern};
 use serde_json::{Value, json};
 
-use crate::definition::{give_webhook, name_of, text_of};
+use crate::complete::give_webhook;
+use crate::definition::{name_of, short_type, text_of};
 use crate::{Definition, EditError, Imported, Object, import};
 
 /// The settings that belong to a workflow's logic. The others are its author's choices for another instance.
@@ -49,10 +50,6 @@ pub fn adopt(original: Raw) -> Result<Adopted, EditError> {
     }
     reconnect(&mut definition, &mut notes);
     Ok(Adopted { definition, notes })
-}
-
-fn short_type(node: &Object) -> &str {
-    text_of(node, "type").rsplit('.').next().unwrap_or_default()
 }
 
 fn name_uniquely(nodes: &mut [Object], notes: &mut Vec<String>) {

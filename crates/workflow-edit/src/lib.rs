@@ -5,6 +5,7 @@
 //! which puts each back only where it was.
 
 mod adopt;
+mod complete;
 mod definition;
 mod document;
 mod file;

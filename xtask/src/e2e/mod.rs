@@ -5,6 +5,8 @@ mod executions;
 mod faults;
 mod orchestrator;
 mod protocol;
+mod publishing;
+mod running;
 mod samples;
 mod tester;
 mod workflows;
@@ -90,13 +92,13 @@ pub async fn run(filter: Option<String>) -> Result<()> {
             connection::doctor_names_what_is_wrong,
             connection::trusts_a_private_ca,
             workflows::validates_against_the_instance,
-            workflows::proves_a_fix_before_it_goes_live,
+            publishing::proves_a_fix_before_it_goes_live,
             workflows::writing_back_alters_nothing_else,
-            workflows::protects_production,
-            workflows::protects_sub_workflows,
+            publishing::protects_production,
+            publishing::protects_sub_workflows,
             workflows::serialises_its_own_edits,
-            workflows::runs_and_gets_its_own_execution,
-            workflows::archives_before_it_deletes,
+            running::runs_and_gets_its_own_execution,
+            publishing::archives_before_it_deletes,
             workflows::takes_files_as_they_are,
             workflows::refuses_to_drop_a_stored_key,
             faults::each_is_named_and_leaves_nothing_behind,

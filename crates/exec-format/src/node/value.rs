@@ -1,6 +1,6 @@
 //! One value by its `path`, so that everything stored can be reached.
 
-use json_view::{Budget, Excerpt, Position, Raw, Redactor, Reply, ValuePage, value_reply};
+use json_view::{Budget, Excerpt, Position, Reply, ValuePage, value_reply};
 
 use super::{NodeQuery, Parts, Side, settings, sub_executions, turns};
 use crate::reader::NodeRun;
@@ -19,8 +19,7 @@ impl Case {
             return value_reply(&value, from, &reader.call("get_execution_by_node"), budget).map_err(QueryError);
         }
         let parts = self.parts(query)?;
-        let (head, already_redacted) = (serde_json::to_string(&parts.head()).unwrap_or_default(), Redactor::off());
-        let head = Excerpt::from(already_redacted.view(Raw::parse(&head).unwrap_or_default()));
+        let head = serde_json::to_string(&parts.head()).unwrap_or_default();
         let side =
             [Side::Input, Side::Output].into_iter().find_map(|side| Some((side, below(&from.path, side.name())?)));
         let (value, call) = match side.zip(parts.run) {
@@ -31,7 +30,7 @@ impl Case {
                     run.call().with("branch", (side.branches(run).len() > 1).then_some(branch)),
                 )
             }
-            None => (parts.document(&head).at("", &from.path)?, parts.call()),
+            None => (parts.document(&Excerpt::json(&head)).at("", &from.path)?, parts.call()),
         };
         value_reply(&value, from, &call, budget).map_err(QueryError)
     }

@@ -5,7 +5,7 @@ mod fates;
 use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexSet;
-use json_view::{Call, View, clip};
+use json_view::{Call, View, clip, part_of};
 use regex::{Regex, RegexBuilder};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
@@ -16,6 +16,8 @@ use crate::words::time;
 use crate::{Case, Execution, QueryError};
 
 const LONGEST_TEXT: usize = 500;
+/// How many bytes are shown on each side of a match.
+const CONTEXT: usize = 30;
 const MOST_FATES: usize = 4;
 
 /// Some text to look for, whatever its case. It is looked for in the redacted view, so a secret is never found.
@@ -140,8 +142,10 @@ impl Search {
                 let is_data = !is_file_content
                     && !["/pairedItem", "/index", "/metadata"].iter().any(|key| pointer.starts_with(key));
                 let text = (is_data && leaf.may_match(&self.stored)).then(|| leaf.flat_text());
-                let value =
-                    text.as_ref().and_then(|text| Some(around(text, self.shown.captures(text)?.get(1)?.range())));
+                let value = text.as_ref().and_then(|text| {
+                    let found = self.shown.captures(text)?.get(1)?;
+                    Some(part_of(text, found.start().saturating_sub(CONTEXT), found.end() + CONTEXT))
+                });
                 // Some data is keyed by its ids.
                 let key = || {
                     pointer
@@ -195,12 +199,4 @@ impl Search {
             fate: String::new(),
         }
     }
-}
-
-/// The match with a little of the text around it.
-fn around(text: &str, found: std::ops::Range<usize>) -> String {
-    let (start, end) =
-        (text.floor_char_boundary(found.start.saturating_sub(30)), text.ceil_char_boundary(found.end + 30));
-    let dots = |is_cut: bool| if is_cut { "…" } else { "" };
-    format!("{}{}{}", dots(start > 0), text.get(start..end).unwrap_or_default(), dots(end < text.len()))
 }

@@ -30,6 +30,8 @@ const URL_COMPONENT: &AsciiSet = &NON_ALPHANUMERIC
 pub struct Literals(BTreeSet<String>);
 
 impl Literals {
+    pub(super) const NONE: Self = Self(BTreeSet::new());
+
     /// Adds the secrets of eight or more characters that the rules find in the first megabyte of `raw`.
     pub fn collect(&mut self, raw: Raw) {
         let rules = Redactor::default();

@@ -14,7 +14,7 @@ pub(crate) use keys::Secrecy;
 pub use literals::Literals;
 pub(crate) use siblings::Siblings;
 
-use crate::{Raw, View};
+use crate::{Excerpt, Raw, View};
 
 /// What stands in place of a secret.
 pub const REDACTED: &str = "[redacted]";
@@ -36,8 +36,8 @@ impl Redactor {
     }
 
     /// A redactor that hides nothing.
-    pub fn off() -> Self {
-        Self { off: true, ..Self::default() }
+    pub const fn off() -> Self {
+        Self { off: true, literals: Literals::NONE, finder: None }
     }
 
     /// A redactor that hides what either does.
@@ -59,6 +59,11 @@ impl Redactor {
     /// The view of `raw` through this redactor.
     pub fn view<'a>(&'a self, raw: Raw<'a>) -> View<'a> {
         View { raw, redactor: self, secrecy: Secrecy::None }
+    }
+
+    /// The same for JSON that was just written, ready to be shown.
+    pub fn excerpt<'a>(&'a self, json: &'a str) -> Excerpt<'a> {
+        self.view(Raw::parse(json).unwrap_or_default()).into()
     }
 
     /// `text` with its secrets replaced.

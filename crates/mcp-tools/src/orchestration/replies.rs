@@ -1,6 +1,7 @@
-//! The shapes that the orchestrator's tools share, fitted to the budget.
+//! The shapes that the orchestrator's tools share, fitted to the budget. Nothing is redacted: a context holds only what
+//! the agent itself put there, and later steps need it as it is.
 
-use json_view::{Budget, Call, Excerpt, Position, Raw, Redactor, value_reply};
+use json_view::{Budget, Call, Excerpt, Position, value_reply};
 use orchestrator::{Engine, Run};
 use serde_json::{Value, json};
 
@@ -38,12 +39,6 @@ pub(super) fn step_result(engine: &Engine, run: &Run, note: Option<String>, budg
     fitted(reply, &[("/current_context", "/context"), ("/next_step", "/next_step")], &status_call(run), budget)
 }
 
-fn with_excerpt<T>(value: &Value, read: impl FnOnce(Excerpt) -> T) -> T {
-    // A context holds only what the agent itself put there, and later steps need it as it is.
-    let (json, redactor) = (value.to_string(), Redactor::off());
-    read(redactor.view(Raw::parse(&json).unwrap_or_default()).into())
-}
-
 /// `reply`, with `parts` shortened in turn until it fits. Each is its place in the reply, and its path for `call`.
 pub(super) fn fitted(mut reply: Value, parts: &[(&str, &str)], call: &Call, budget: Budget) -> Response {
     let mut guidance: Vec<Value> = reply.get("guidance").and_then(Value::as_array).cloned().unwrap_or_default();
@@ -53,7 +48,7 @@ pub(super) fn fitted(mut reply: Value, parts: &[(&str, &str)], call: &Call, budg
         }
         let whole = reply.pointer_mut(place).map(Value::take).unwrap_or_default();
         let room = budget.tokens().saturating_sub(budget.cost(&reply.to_string()) + 200).max(20);
-        let shown = with_excerpt(&whole, |excerpt| excerpt.show_within(room).0);
+        let shown = Excerpt::json(&whole.to_string()).show_within(room).0;
         reply.pointer_mut(place).into_iter().for_each(|part| *part = shown.json().parse().unwrap_or_default());
         guidance.extend((!shown.is_whole()).then(|| json!(call.clone().with("path", *path))));
         reply.as_object_mut().into_iter().for_each(|fields| drop(fields.insert("guidance".into(), json!(guidance))));
@@ -63,9 +58,8 @@ pub(super) fn fitted(mut reply: Value, parts: &[(&str, &str)], call: &Call, budg
 
 /// One page of the value at `from` in `document`.
 pub(super) fn value_at(document: &Value, from: &Position, call: &Call, budget: Budget) -> Result<Response, Failure> {
-    let page =
-        with_excerpt(document, |whole| Ok::<_, Failure>(value_reply(&whole.at("", &from.path)?, from, call, budget)?));
-    Ok(Response::bare(&page?.data, budget))
+    let page = value_reply(&Excerpt::json(&document.to_string()).at("", &from.path)?, from, call, budget)?;
+    Ok(Response::bare(&page.data, budget))
 }
 
 /// `build(n)` for the largest `n` up to `most` that fits.

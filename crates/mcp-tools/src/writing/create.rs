@@ -8,7 +8,7 @@ use workflow_edit::{Definition, Document, NEWER_SETTINGS, Problem, Severity};
 
 use super::publish::publish;
 use super::tags::set_tags;
-use super::update::{shortened, validated};
+use super::validation::{shortened, validated};
 use crate::Failure;
 use crate::context::Context;
 

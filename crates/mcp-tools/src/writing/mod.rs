@@ -9,6 +9,8 @@ mod publish;
 mod runs;
 mod tags;
 mod update;
+mod validation;
+mod webhook;
 
 use std::sync::Mutex;
 
@@ -23,6 +25,7 @@ use tokio::sync::OwnedMutexGuard;
 use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 pub(crate) use update::{Change, Terms, update};
+pub(crate) use webhook::{call_when_registered, webhook_call};
 use workflow_edit::Document;
 
 use crate::Failure;

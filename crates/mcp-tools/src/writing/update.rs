@@ -7,12 +7,11 @@ use serde_with::skip_serializing_none;
 use workflow_edit::{Definition, Document, Problem, Severity, paged};
 
 use super::publish::{publish, refuse_unseen_draft, save};
+use super::published_callers;
 use super::tags::set_tags;
-use super::{failed_checks, published_callers};
+use super::validation::{shortened, validated};
 use crate::context::Context;
 use crate::{Failure, Response};
-
-const MOST_WARNINGS: usize = 8;
 
 /// A workflow as it should become.
 pub(crate) struct Change {
@@ -46,35 +45,6 @@ struct Outcome {
     warnings: Vec<Problem>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
-}
-
-/// Refuses a workflow with errors that `before` did not have, and gives the new warnings.
-pub(super) async fn validated(
-    context: &Context,
-    before: Option<&Document>,
-    after: &Document,
-    refuses: fn(&Problem) -> bool,
-) -> Result<Vec<Problem>, Failure> {
-    let (errors, mut warnings): (Vec<_>, Vec<_>) = after.problems_since(before).into_iter().partition(refuses);
-    if !errors.is_empty() {
-        let listed: Vec<String> = errors.iter().take(5).map(Problem::to_string).collect();
-        return Err(Failure::new(format!(
-            "nothing was saved, as it would bring in {}: {}",
-            plural(errors.len(), "error"),
-            listed.join("; ")
-        )));
-    }
-    let (known, mut checks) = (before.map(Document::checks).unwrap_or_default(), after.checks());
-    checks.retain(|check| !known.iter().any(|old| old.is_same(check)));
-    warnings.extend(failed_checks(context, before.map(|before| before.stored().id.as_str()), &checks).await.0);
-    Ok(warnings)
-}
-
-/// Keeps the first few warnings, and gives a note on the others.
-pub(super) fn shortened(warnings: &mut Vec<Problem>) -> Option<String> {
-    let more = warnings.len().checked_sub(MOST_WARNINGS).filter(|more| *more > 0)?;
-    warnings.truncate(MOST_WARNINGS);
-    Some(format!("{more} more warnings; validate_workflow lists all"))
 }
 
 /// Makes `change` to `before`, which the caller holds the lock of.

@@ -3,6 +3,7 @@
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
+use http_body_util::{BodyExt, Limited};
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use serde_json::Value;
 use url::Url;
@@ -117,19 +118,15 @@ impl Keys {
     }
 
     async fn json(&self, url: &str) -> Result<Value, String> {
-        let mut response = self
+        let response = self
             .client
             .get(url)
             .send()
             .await
             .and_then(reqwest::Response::error_for_status)
             .map_err(|error| error.to_string())?;
-        let mut body = Vec::new();
-        while body.len() < LARGEST
-            && let Some(chunk) = response.chunk().await.map_err(|error| error.to_string())?
-        {
-            body.extend_from_slice(&chunk);
-        }
-        serde_json::from_slice(&body).map_err(|error| format!("{url}: {error}"))
+        let body = Limited::new(reqwest::Body::from(response), LARGEST).collect().await;
+        serde_json::from_slice(&body.map_err(|error| format!("{url}: {error}"))?.to_bytes())
+            .map_err(|error| format!("{url}: {error}"))
     }
 }

@@ -72,6 +72,10 @@ impl<H: ServerHandler + Clone> Endpoint<H> {
         };
         // rmcp hands the request's parts to the handler, so the call counts until both it and its answer have ended.
         parts.extensions.insert(permit.clone());
+        if let Some(subject) = &caller.subject {
+            // At this level it is shown with every line that is.
+            parts.extensions.insert(tracing::error_span!("caller", sub = %subject));
+        }
         parts.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         parts.headers.remove(header::CONTENT_LENGTH);
         let response = self.pass(caller, Request::from_parts(parts, text.into())).await;

@@ -60,6 +60,11 @@ impl Error {
         matches!(self, Self::Timeout { .. } | Self::Unreachable { .. }) || self.is_worth_retrying()
     }
 
+    /// Whether this is how an older n8n answers a request that its API does not have.
+    pub fn is_unsupported(&self) -> bool {
+        matches!(self, Self::NotFound | Self::Status { status: 405, .. })
+    }
+
     /// Whether n8n may have acted on the write that ended in this.
     pub fn may_have_been_taken(&self) -> bool {
         matches!(

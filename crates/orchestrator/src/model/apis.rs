@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use reqwest::{RequestBuilder, Response};
+use reqwest::RequestBuilder;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
@@ -70,19 +70,19 @@ impl Api {
     }
 }
 
-pub(super) fn refusal(response: &Response, body: &Value) -> Setback {
+pub(super) fn refusal(head: &http::response::Parts, body: &Value) -> Setback {
     // Gemini's OpenAI endpoint puts its error inside an array.
     let error = body.pointer("/error").or(body.pointer("/0/error")).unwrap_or(&Value::Null);
     let message = error.get("message").unwrap_or(error).as_str().unwrap_or("no reason given");
     let details = error.get("details").and_then(Value::as_array).into_iter().flatten();
     let in_body = details.filter_map(|detail| detail.get("retryDelay")?.as_str()?.strip_suffix('s')).next();
-    let asked = in_body.or_else(|| response.headers().get("retry-after")?.to_str().ok());
+    let asked = in_body.or_else(|| head.headers.get("retry-after")?.to_str().ok());
     let wait = asked.and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());
     // A daily quota does not clear within the delay that comes with it.
-    let may_clear = matches!(response.status().as_u16(), 408 | 429 | 500..) && !error.to_string().contains("PerDay");
+    let may_clear = matches!(head.status.as_u16(), 408 | 429 | 500..) && !error.to_string().contains("PerDay");
     let again = wait.filter(|_| may_clear).map(|wait| format!(" (it asks for a wait of {} s)", wait.as_secs()));
     Setback {
-        why: format!("answered {}: {message}{}", response.status().as_u16(), again.unwrap_or_default()),
+        why: format!("answered {}: {message}{}", head.status.as_u16(), again.unwrap_or_default()),
         wait: may_clear.then(|| wait.unwrap_or_default()),
     }
 }

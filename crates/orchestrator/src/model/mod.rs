@@ -5,6 +5,7 @@ mod prompt;
 
 use std::time::Duration;
 
+use http_body_util::{BodyExt, Limited};
 use json_view::{Literals, Redactor, clip};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
@@ -59,7 +60,7 @@ impl Model {
         let url =
             url.ok_or_else(|| "the model's endpoint must be a URL such as http://127.0.0.1:8080/v1".to_owned())?;
         // A redirect would take the key along.
-        let mut builder = reqwest::Client::builder().timeout(timeout).redirect(reqwest::redirect::Policy::none());
+        let mut builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
         if url.scheme() == "http" {
             builder = builder.no_proxy().tls_certs_only([]);
         }
@@ -92,22 +93,20 @@ impl Model {
     }
 
     async fn ask(&self, prompt: &str, schema: &Value) -> Result<String, Setback> {
-        let broken = |error: reqwest::Error| match error.is_timeout() {
-            true => format!("did not answer within {} ms (AI_REQUEST_TIMEOUT_MS)", self.timeout.as_millis()),
-            false => {
-                let causes = std::iter::successors(std::error::Error::source(&error), |cause| cause.source());
-                format!("cannot be reached: {}", causes.last().map(ToString::to_string).unwrap_or_default())
-            }
+        let exchange = async {
+            let (head, body) = http::Response::from(self.api.request(self, prompt, schema).send().await?).into_parts();
+            Ok((head, Limited::new(body, MOST_ANSWER_BYTES).collect().await?.to_bytes()))
         };
-        let mut response = self.api.request(self, prompt, schema).send().await.map_err(broken)?;
-        let mut bytes = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(broken)?.filter(|_| bytes.len() < MOST_ANSWER_BYTES) {
-            bytes.extend_from_slice(&chunk);
-        }
-        let body = serde_json::from_slice(&bytes).unwrap_or_default();
-        match response.status().is_success() {
+        let late = |_| format!("did not answer within {} ms (AI_REQUEST_TIMEOUT_MS)", self.timeout.as_millis());
+        let broken = |error: Box<dyn std::error::Error + Send + Sync>| {
+            let cause = std::iter::successors(error.source(), |cause| cause.source()).last();
+            format!("cannot be reached: {}", cause.unwrap_or(&*error))
+        };
+        let (head, body) = tokio::time::timeout(self.timeout, exchange).await.map_err(late)?.map_err(broken)?;
+        let body = serde_json::from_slice(&body).unwrap_or_default();
+        match head.status.is_success() {
             true => Ok(self.api.text(&body)?),
-            false => Err(apis::refusal(&response, &body)),
+            false => Err(apis::refusal(&head, &body)),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What a model is shown, and the shape of its answer.
 
-use json_view::{Excerpt, Raw, Redactor};
+use json_view::Redactor;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -28,8 +28,7 @@ pub(crate) struct Question<'d, 'r> {
 
 /// `value` within `tokens` and without secrets, since it goes to another party.
 fn shown(value: &impl Serialize, tokens: usize) -> String {
-    let (json, redactor) = (serde_json::to_string(value).unwrap_or_default(), Redactor::default());
-    Excerpt::from(redactor.view(Raw::parse(&json).unwrap_or_default())).show_within(tokens).0.json().into()
+    Redactor::default().excerpt(&serde_json::to_string(value).unwrap_or_default()).show_within(tokens).0.json().into()
 }
 
 impl Question<'_, '_> {

@@ -1,6 +1,6 @@
 //! Edits of n8n's nested `connections` object.
 
-use n8n_api::{Link, MAIN};
+use n8n_api::Link;
 use serde_json::{Value, json};
 
 use super::Operation;
@@ -57,9 +57,9 @@ impl Definition {
             );
         }
         [&link.from, &link.to].into_iter().try_for_each(|name| self.node_mut(name).map(drop))?;
-        if link.output.max(link.input) > MOST_OUTPUTS || (link.kind != MAIN && !link.kind.starts_with("ai_")) {
+        if link.output.max(link.input) > MOST_OUTPUTS {
             return Err(
-                format!("{link} is no possible link: kind is main or starts with ai_, and indexes start at 0").into()
+                format!("{link} is no possible link: no node has more than {MOST_OUTPUTS} inputs or outputs").into()
             );
         }
         let malformed = || {

@@ -36,12 +36,13 @@ impl AdvanceWorkflow {
     }
 }
 
-impl Tool for AdvanceWorkflow {
+impl Tool<Desk> for AdvanceWorkflow {
     const NAME: &'static str = "advance_workflow";
     const DESCRIPTION: &'static str = "Reports on the current step, and gives the next.";
+    const TOOLSET: Toolset = Toolset::Orchestrator;
     const ACCESS: Access = Access::Create;
 
-    async fn run(self, engine: Engine, budget: Budget) -> Result<Response, Failure> {
+    async fn run(self, Desk { engine, budget }: Desk) -> Result<Response, Failure> {
         self.submit(None, &engine, budget).await
     }
 }

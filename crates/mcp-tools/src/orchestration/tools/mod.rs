@@ -10,9 +10,10 @@ mod list_workflows;
 mod resume_workflow;
 mod start_workflow;
 
-use super::Entry;
+use super::Desk;
+use crate::registry::Entry;
 
-pub(super) fn all() -> Vec<Entry> {
+pub(super) fn all() -> Vec<Entry<Desk>> {
     vec![
         Entry::of::<list_workflows::ListWorkflows>(),
         Entry::of::<start_workflow::StartWorkflow>(),
@@ -34,8 +35,8 @@ mod prelude {
     pub(super) use serde::Deserialize;
     pub(super) use serde_json::json;
 
-    pub(super) use crate::orchestration::Tool;
+    pub(super) use crate::orchestration::Desk;
     pub(super) use crate::orchestration::replies::*;
-    pub(super) use crate::registry::Access;
-    pub(super) use crate::{Failure, Response};
+    pub(super) use crate::registry::{Access, Tool};
+    pub(super) use crate::{Failure, Response, Toolset};
 }

@@ -11,13 +11,14 @@ pub(super) struct ResumeWorkflow {
     advance: AdvanceWorkflow,
 }
 
-impl Tool for ResumeWorkflow {
+impl Tool<Desk> for ResumeWorkflow {
     const NAME: &'static str = "resume_workflow";
     const DESCRIPTION: &'static str =
         "Like advance_workflow, after a break in which you may have lost track of the run's step.";
+    const TOOLSET: Toolset = Toolset::Orchestrator;
     const ACCESS: Access = Access::Create;
 
-    async fn run(self, engine: Engine, budget: Budget) -> Result<Response, Failure> {
+    async fn run(self, Desk { engine, budget }: Desk) -> Result<Response, Failure> {
         self.advance.submit(Some(self.assumed_current_step_name), &engine, budget).await
     }
 }

@@ -55,7 +55,7 @@ impl Tool for RetryExecution {
         let new_id =
             match context.client().post(&["executions", &id, "retry"], json!({"loadWorkflow": use_draft})).await {
                 Ok(body) => Raw::parse(&body).unwrap_or_default().field_text("id"),
-                Err(Error::NotFound | Error::Status { status: 405, .. }) => {
+                Err(error) if error.is_unsupported() => {
                     return Err(Failure::new("this n8n's API cannot retry executions"));
                 }
                 // n8n answers only when the run has ended, so it may well be running.

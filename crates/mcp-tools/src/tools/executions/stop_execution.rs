@@ -1,6 +1,5 @@
 //! `stop_execution`
 
-use n8n_api::client::Error;
 use serde_json::json;
 
 use crate::loader::missing_execution;
@@ -27,7 +26,7 @@ impl Tool for StopExecution {
         let outcome = context.client().post(&["executions", &id, "stop"], json!({})).await;
         let now = status().await?;
         match outcome {
-            Err(Error::NotFound | Error::Status { status: 405, .. }) => Err(Failure::new(format!(
+            Err(error) if error.is_unsupported() => Err(Failure::new(format!(
                 "this n8n's API cannot stop executions, and {id} is still {}; stop it in the editor",
                 now.status
             ))),

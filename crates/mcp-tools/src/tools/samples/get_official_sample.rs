@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use exec_format::plural;
-use json_view::{Excerpt, Limits, Position, Raw, Shown, clip, value_reply};
+use json_view::{Excerpt, Limits, Position, Shown, clip, value_reply};
 use serde_json::json;
 use workflow_edit::paged;
 
@@ -51,7 +51,7 @@ impl Tool for GetOfficialSample {
         });
         metadata.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
         let metadata = metadata.to_string();
-        let metadata = Excerpt::from(redactor.view(Raw::parse(&metadata).unwrap_or_default()));
+        let metadata = redactor.excerpt(&metadata);
         let (title, description) = (redactor.text(&hit.title), Excerpt::text(redactor.text(&hit.description)));
         let part = |key| (key, document.root().get(key).present().map(Excerpt::from));
         let whole = Excerpt::object([

@@ -49,7 +49,7 @@ impl Tool for DeleteWorkflow {
         }
         if !document.stored().archived {
             context.client().post(&["workflows", id, "archive"], json!({})).await.map_err(|error| match error {
-                Error::NotFound | Error::Status { status: 405, .. } => {
+                error if error.is_unsupported() => {
                     Failure::new(format!("this n8n's API cannot archive, and deleting {name} also deletes all its executions; nothing was done. Pass permanent if that is meant"))
                 }
                 other => other.into(),

@@ -64,7 +64,7 @@ impl Tool for ListAssets {
             .show(Limits::new(1000, 0, 200, 2))
         };
         let rows = context.client().all(&[path], &Vec::new(), read).await.map_err(|error| match error {
-            Error::NotFound | Error::Status { status: 405, .. } => {
+            error if error.is_unsupported() => {
                 Failure::new(format!("this n8n's API cannot list {what}; get_workflow shows those that a node uses"))
             }
             other => other.into(),

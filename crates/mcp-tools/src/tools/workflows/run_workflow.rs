@@ -3,22 +3,17 @@
 use std::sync::PoisonError;
 use std::time::Duration;
 
-use json_view::{clip, did_you_mean};
-use n8n_api::client::{Error, Method, WebhookCall};
-use n8n_api::{ExecutionMeta, Node};
-use serde_json::{Value, json};
-use tokio::time::{Instant, sleep, sleep_until};
-use workflow_edit::{Document, Object};
+use json_view::clip;
+use n8n_api::ExecutionMeta;
+use serde_json::json;
+use tokio::time::{Instant, sleep_until};
+use workflow_edit::Object;
 
 use crate::tools::prelude::*;
-use crate::writing::{OwnRun, Ran, summary_of_run};
+use crate::writing::{OwnRun, Ran, call_when_registered, summary_of_run, webhook_call};
 
 /// n8n 2.x serves the old version for a moment after a publish.
 const PUBLISH_DELAY: Duration = Duration::from_millis(1500);
-const REGISTRATION: Duration = Duration::from_secs(8);
-const POLL: Duration = Duration::from_millis(200);
-/// The header that tells our execution from those of other callers.
-const MARKER: &str = "x-n8n-mcp-run";
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -47,7 +42,7 @@ impl Tool for RunWorkflow {
             )));
         }
         let live = draft_differs.as_ref().unwrap_or(&current);
-        let call = webhook_call(live, webhook_of(live, self.node_name.as_deref())?, self.input.unwrap_or_default())?;
+        let call = webhook_call(live, self.node_name.as_deref(), self.input.unwrap_or_default())?;
         let published = *context.writes.last_publish.lock().unwrap_or_else(PoisonError::into_inner);
         sleep_until(published.map_or_else(Instant::now, |time| time + PUBLISH_DELAY)).await;
         let (latest, _) =
@@ -104,98 +99,6 @@ impl Tool for RunWorkflow {
                 said(&body)
             ))),
             (None, Err(error)) => Err(Failure::from(error).and("no execution of this call was found")),
-        }
-    }
-}
-
-fn webhook_of<'d>(live: &'d Document, name: Option<&str>) -> Result<&'d Node, Failure> {
-    let webhooks: Vec<&Node> =
-        live.stored().graph.nodes().iter().filter(|node| node.short_type() == "webhook" && !node.disabled).collect();
-    let names = || webhooks.iter().map(|node| node.name.as_str());
-    match (webhooks.as_slice(), name) {
-        ([], _) => Err(Failure::new(
-            "the published version has no Webhook node, and n8n's API has no other way to start a workflow; retry_execution reruns a failed one",
-        )),
-        ([only], None) => Ok(only),
-        (_, None) => Err(Failure::new(format!(
-            "the workflow has several Webhook nodes; give nodeName: {}",
-            names().collect::<Vec<_>>().join(", ")
-        ))),
-        (all, Some(name)) => all.iter().find(|node| node.name == name).copied().ok_or_else(|| {
-            Failure::new(format!("no Webhook node is called \"{}\"; {}", clip(name, 100), did_you_mean(name, names())))
-        }),
-    }
-}
-
-fn webhook_call(live: &Document, node: &Node, input: Object) -> Result<WebhookCall, Failure> {
-    let parameters = live.stored().raw(node.parameters);
-    if let Some(kind) = parameters.get("authentication").text().filter(|kind| kind != "none") {
-        return Err(Failure::new(format!(
-            "{} asks for {kind}, and this server cannot read that credential",
-            node.name
-        )));
-    }
-    let methods = parameters.get("httpMethod");
-    let mut listed: Vec<Method> =
-        methods.elements().chain([methods]).filter_map(|method| method.text()?.parse().ok()).collect();
-    if listed.is_empty() && parameters.get("multipleMethods").is_true() {
-        listed = vec![Method::GET, Method::POST];
-    }
-    // Each method has an output of its own, and one that leads nowhere runs nothing.
-    let is_wired = |output: usize| live.stored().graph.links_from(&node.name).any(|link| link.output == output);
-    let best =
-        listed.into_iter().enumerate().min_by_key(|(output, method)| (!is_wired(*output), *method != Method::POST));
-    let method = best.map_or(Method::GET, |(_, method)| method);
-    let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-    let (webhook_id, template) = (live.stored().raw(node.span).field_text("webhookId"), parameters.field_text("path"));
-    let segment = |segment: &str| match segment.strip_prefix(':') {
-        Some(name) => input
-            .get(name)
-            .map(as_text)
-            .filter(|value| !value.contains('/') && !value.trim_matches('.').is_empty())
-            .ok_or_else(|| format!("the webhook's path needs {name}; give it in input, as one segment")),
-        None if segment.contains("{{") || segment == ".." => {
-            Err("the webhook's path is an expression, which only n8n can work out".into())
-        }
-        None => Ok(segment.to_owned()),
-    };
-    let segments: Vec<String> = template
-        .trim_start_matches('=')
-        .split('/')
-        .filter(|segment| !segment.is_empty())
-        .map(segment)
-        .collect::<Result<_, _>>()?;
-    // n8n puts the node's id in front of a path that has variables, and in place of an empty one.
-    let prefix =
-        (segments.is_empty() || template.split('/').any(|segment| segment.starts_with(':'))).then_some(webhook_id);
-    let has_body = !matches!(method, Method::GET | Method::HEAD);
-    Ok(WebhookCall {
-        path: prefix.into_iter().chain(segments).collect::<Vec<_>>().join("/"),
-        query: input.iter().filter(|_| !has_body).map(|(name, value)| (name.clone(), as_text(value))).collect(),
-        header: (MARKER, uuid::Uuid::new_v4().to_string()),
-        body: has_body.then(|| Value::from(input).to_string()),
-        method,
-    })
-}
-
-/// The webhook's answer, or the error after which it may have run. Only n8n's own "not registered" is tried again.
-async fn call_when_registered(context: &Context, call: &WebhookCall) -> Result<Result<(u16, String), Error>, Failure> {
-    let deadline = Instant::now() + REGISTRATION;
-    loop {
-        match context.client().call_webhook(call).await {
-            Ok((404, body)) if body.contains("requested webhook") && body.contains("not registered") => {
-                if Instant::now() > deadline {
-                    return Err(Failure::new(format!(
-                        "nothing ran: n8n answered 404, as the webhook is not registered after {} s",
-                        REGISTRATION.as_secs()
-                    )));
-                }
-                sleep(POLL).await;
-            }
-            Err(error @ (Error::Unreachable { .. } | Error::Settings(_) | Error::Tls { .. })) => {
-                return Err(error.into());
-            }
-            answer => return Ok(answer),
         }
     }
 }

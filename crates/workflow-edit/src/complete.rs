@@ -1,0 +1,105 @@
+//! Makes an edited workflow ready to be saved.
+
+use std::collections::HashSet;
+
+use json_view::{clip, did_you_mean};
+use serde_json::{Value, json};
+
+use crate::definition::{NODE_KEYS, name_of, short_type, text_of};
+use crate::{Definition, EditError, Object};
+
+impl Definition {
+    /// Checks what n8n would refuse without saying why, and fills in what new nodes lack: ids, webhook ids and a place
+    /// on the canvas. Gives a note for each guess that was made.
+    pub fn complete(&mut self, stored: Option<&Definition>) -> Result<Vec<String>, EditError> {
+        let (mut notes, mut ids) = (Vec::new(), HashSet::new());
+        for node in &mut self.nodes {
+            let old = stored.and_then(|stored| stored.counterpart(node)).map(|(_, old)| old);
+            check_node(node, old)?;
+            if old == Some(node) {
+                ids.insert(text_of(node, "id").to_owned());
+                continue;
+            }
+            if text_of(node, "id").is_empty() || !ids.insert(text_of(node, "id").to_owned()) {
+                node.insert("id".into(), new_id().into());
+            }
+            if !node.contains_key("typeVersion") {
+                notes.push(format!(
+                    "{} had no typeVersion and got 1, which may be an old form of the node",
+                    name_of(node)
+                ));
+                node.insert("typeVersion".into(), 1.into());
+            }
+            node.entry("parameters").or_insert(json!({}));
+            if old.is_none() && text_of(node, "webhookId").is_empty() && has_webhook(node) {
+                give_webhook(node);
+            }
+        }
+        let ids: HashSet<&str> = self.nodes.iter().map(|node| text_of(node, "id")).collect();
+        if let Some(groups) = &mut self.node_groups {
+            groups.retain_mut(|group| {
+                group.get_mut("nodeIds").and_then(Value::as_array_mut).is_none_or(|members| {
+                    let was_empty = members.is_empty();
+                    members.retain(|id| id.as_str().is_some_and(|id| ids.contains(id)));
+                    was_empty || !members.is_empty()
+                })
+            });
+        }
+        crate::layout::place_new_nodes(self)?;
+        Ok(notes)
+    }
+}
+
+fn check_node(node: &Object, old: Option<&Object>) -> Result<(), EditError> {
+    let (name, kind) = (clip(name_of(node), 100), text_of(node, "type"));
+    let fault = match node.keys().find(|key| !NODE_KEYS.contains(&key.as_str())) {
+        _ if name.is_empty() || kind.is_empty() => format!(
+            "every node needs a name and a type, and one has only {}",
+            clip(&node.keys().cloned().collect::<Vec<_>>().join(", "), 200)
+        ),
+        Some(key) if old.is_some_and(|old| old.contains_key(key)) => format!(
+            "the stored node \"{name}\" has the key {key}, which n8n's API refuses, so saving would drop it; edit this workflow in n8n's editor, or drop the key on purpose with setNodeOption and valueJson null"
+        ),
+        Some(key) => format!(
+            "a node cannot have the key \"{}\", as \"{name}\" does; {}",
+            clip(key, 60),
+            did_you_mean(key, NODE_KEYS)
+        ),
+        None if old.is_some_and(|old| text_of(old, "type") == kind) => return Ok(()),
+        None if !kind.contains('.') => format!(
+            "the type of \"{name}\" must name its package, as in n8n-nodes-base.{kind} or @n8n/n8n-nodes-langchain.{kind}"
+        ),
+        None => return Ok(()),
+    };
+    Err(fault.into())
+}
+
+fn has_webhook(node: &Object) -> bool {
+    let kind = short_type(node);
+    let never =
+        ["manualTrigger", "scheduleTrigger", "errorTrigger", "executeWorkflowTrigger", "workflowTrigger", "n8nTrigger"];
+    let waits_for_answer = node
+        .get("parameters")
+        .and_then(|parameters| parameters.get("operation"))
+        .is_some_and(|operation| operation == "sendAndWait");
+    matches!(kind, "webhook" | "wait" | "form")
+        || waits_for_answer
+        || (kind.ends_with("Trigger") && !never.contains(&kind))
+}
+
+/// Gives a node a new webhook id. Its path follows, if it had none or was the old id.
+pub(crate) fn give_webhook(node: &mut Object) {
+    let id = new_id();
+    let old = node.insert("webhookId".into(), id.as_str().into());
+    let needs_path = text_of(node, "type") == "n8n-nodes-base.webhook";
+    if let Some(parameters) = node.get_mut("parameters").and_then(Value::as_object_mut)
+        && ((needs_path && text_of(parameters, "path").is_empty())
+            || (old.is_some() && parameters.get("path") == old.as_ref()))
+    {
+        parameters.insert("path".into(), id.into());
+    }
+}
+
+fn new_id() -> String {
+    uuid::Uuid::new_v4().to_string()
+}
