@@ -52,12 +52,30 @@ pub async fn listening(mut command: Command) -> Result<(Child, String)> {
 pub struct Session {
     pub client: RunningService<RoleClient, ()>,
     pub pid: Option<u32>,
+    /// An HTTP server that ends with the session.
+    server: Option<Child>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Transport {
+    Stdio,
+    Http,
 }
 
 impl Session {
+    pub async fn over(transport: Transport, command: Command) -> Result<Self> {
+        if transport == Transport::Stdio {
+            return Self::stdio(command).await;
+        }
+        let (server, endpoint) = listening(command).await?;
+        let mut session = Self::http(&endpoint).await?;
+        (session.pid, session.server) = (server.id(), Some(server));
+        Ok(session)
+    }
+
     pub async fn stdio(command: Command) -> Result<Self> {
         let (process, _) = TokioChildProcess::builder(command).stderr(Stdio::null()).spawn()?;
-        Ok(Self { pid: process.id(), client: ().serve(process).await? })
+        Ok(Self { pid: process.id(), server: None, client: ().serve(process).await? })
     }
 
     pub async fn http(url: &str) -> Result<Self> {
@@ -66,7 +84,7 @@ impl Session {
             reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?,
             config,
         );
-        Ok(Self { pid: None, client: ().serve(transport).await? })
+        Ok(Self { pid: None, server: None, client: ().serve(transport).await? })
     }
 
     /// A call's text, and whether it is an error.

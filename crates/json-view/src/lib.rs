@@ -43,9 +43,17 @@ pub use redact::{Literals, REDACTED, Redactor};
 pub use regex::Regex;
 pub use reply::{Call, Reply};
 pub use shown::{Limits, Shown, clip, part_of};
-pub use tokens::{count_tokens, load_tokenizer};
+pub use tokens::count_tokens;
 pub use value_page::{ValuePage, value_reply};
 pub use view::View;
+
+/// Does what the first reply would have to wait a few milliseconds for: it compiles the rules for secrets, and brings
+/// in the tokenizer's table. Call it on a spare thread while waiting for something else.
+pub fn warm_up() {
+    count_tokens(
+        &Redactor::default().text("GET https://example.com/a-b?c=d gave (among other things) a token: 'none'"),
+    );
+}
 
 /// A [`Regex`] for a pattern written in the source, compiled on first use.
 #[macro_export]

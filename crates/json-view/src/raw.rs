@@ -249,13 +249,26 @@ impl<'a> Cursor<'a> {
 
 fn string_end(bytes: &[u8], mut at: usize) -> usize {
     while let Some(quote) = next_quote(bytes, at) {
-        let before = bytes.get(at..quote).unwrap_or_default();
         at = quote + 1;
+        let before = bytes.get(..quote).unwrap_or_default();
         if before.iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0 {
             return at;
         }
+        // A string with one escaped quote is often JSON or HTML, with thousands more.
+        while bytes.get(at - 2..).and_then(<[u8]>::first_chunk).is_some_and(has_only_escaped_quotes) {
+            at += BLOCK;
+        }
     }
     bytes.len()
+}
+
+const BLOCK: usize = 32;
+
+/// Whether each quote of a block follows exactly one backslash. It comes with the two bytes before it, and is looked
+/// at without a branch, so that the compiler uses vector instructions.
+fn has_only_escaped_quotes(block: &[u8; BLOCK + 2]) -> bool {
+    let may_end = |[second, first, byte]: &[u8; 3]| (*byte == b'"') & ((*first != b'\\') | (*second == b'\\'));
+    !block.array_windows().fold(false, |any, bytes| any | may_end(bytes))
 }
 
 /// Looks at eight bytes at a time. Quotes stand so close together that a vector search costs more to start than it saves.

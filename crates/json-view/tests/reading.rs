@@ -64,6 +64,13 @@ proptest! {
     }
 
     #[test]
+    fn a_string_ends_where_it_does_among_any_escapes(texts in prop::collection::vec(r#"(a{0,40}["\\]{1,3}){0,9}a{0,40}"#, 3)) {
+        let json = json!(texts).to_string();
+        let found: Vec<_> = Raw::parse(&json).unwrap().elements().map(|text| text.text().unwrap()).collect();
+        prop_assert_eq!(found, texts);
+    }
+
+    #[test]
     fn the_cursor_ends_on_text_that_is_not_json(text in r#"[\[\]{}",:\\ aé1]{0,40}"#) {
         let mut steps = 0;
         Cursor::new(&text).object(|_, cursor| { cursor.array(|_| steps += 1); });

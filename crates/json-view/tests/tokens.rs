@@ -23,7 +23,7 @@ fn recorded_executions_and_long_runs_count_as_in_tiktoken() {
 proptest! {
     #![proptest_config(ProptestConfig { cases: 3000, rng_seed: proptest::test_runner::RngSeed::Fixed(9), ..ProptestConfig::default() })]
     #[test]
-    fn any_text_counts_as_in_tiktoken(text in r"([ \t\r\n\x{A0}\x{2003}]{1,3}|'[sSlLvet]{1,2}|[a-zA-Z]{1,9}|[0-9]{1,5}|[!-/]{1,3}|.){0,24}") {
+    fn any_text_counts_as_in_tiktoken(text in r"([ \t\r\n\x{A0}\x{2003}]{1,3}|'[sSſlLvetrdM]{1,2}|[a-zA-Z]{1,9}|[0-9²٣]{1,5}|[!-/]{1,3}|.){0,24}") {
         assert_same(&text);
     }
 }

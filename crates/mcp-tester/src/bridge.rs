@@ -32,7 +32,6 @@ enum Command {
 }
 
 pub(crate) async fn run(mut socket: WebSocket, targets: &[Target], key: String) {
-    tokio::task::spawn_blocking(json_view::load_tokenizer);
     let (sender, mut events) = unbounded_channel();
     let outbox = Outbox::new(sender);
     let offered: Vec<_> =

@@ -60,10 +60,10 @@ impl Loader {
         &self.client
     }
 
-    /// Starts the tokenizer, so that it is ready when n8n has answered.
+    /// Starts the tokenizer and the redactor, so that they are ready when n8n has answered.
     pub fn warm_up() {
         static STARTED: Once = Once::new();
-        STARTED.call_once(|| drop(std::thread::Builder::new().spawn(json_view::load_tokenizer)));
+        STARTED.call_once(|| drop(std::thread::Builder::new().spawn(json_view::warm_up)));
     }
 
     /// An execution, with everything that a report of `depth` needs.

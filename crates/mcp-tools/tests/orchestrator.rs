@@ -108,6 +108,21 @@ async fn a_run_keeps_its_definition_and_can_be_found_resumed_and_cancelled() {
     assert_eq!(desk.advance("Finish", Some("One"), None).await["status"], "CANCELLED");
     assert_eq!(desk.call("list_runs", json!({"status": "running"})).await["runs"].as_array().unwrap().len(), 1);
     assert_has(&desk.call("get_workflow_status", json!({"instance_id": "x"})).await, "there is no run");
+    assert_has(&desk.call("list_runs", json!({"workflow_name": "JOKE_GENERATR"})).await["error"], "did you mean");
+}
+
+#[tokio::test]
+async fn a_number_is_kept_with_all_its_digits_or_refused() {
+    let desk = Desk::start(None).await;
+    let start = |numbers: &str| {
+        desk.call(
+            "start_workflow",
+            json!({"workflow_name": "SAVE", "context": {"n": numbers.parse::<Value>().unwrap()}}),
+        )
+    };
+    let kept = "[18446744073709551615,-9223372036854775808,6.02214076e+23,0.30000000000000004]";
+    assert_eq!(start(kept).await["current_context"]["n"].to_string(), kept);
+    assert_has(&start("[89014103211118510720]").await["error"], "send it as a string");
 }
 
 #[tokio::test]

@@ -1,7 +1,8 @@
 //! A workflow's nodes and the links between them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
+use indexmap::IndexSet;
 use json_view::{Cursor, Raw};
 
 use crate::Span;
@@ -185,10 +186,14 @@ impl Graph {
         self.links_from(name).any(|link| link.kind != MAIN)
     }
 
-    /// `starts` and the nodes that their items can reach, not going on past `stop`.
-    pub fn downstream<'g>(&'g self, starts: impl IntoIterator<Item = &'g str>, stop: Option<&str>) -> HashSet<&'g str> {
+    /// `starts` and the nodes that their items can reach, not going on past `stop`. Each stands after one that leads to it.
+    pub fn downstream<'g>(
+        &'g self,
+        starts: impl IntoIterator<Item = &'g str>,
+        stop: Option<&str>,
+    ) -> IndexSet<&'g str> {
         let mut pending: Vec<&str> = starts.into_iter().collect();
-        let mut reached = HashSet::new();
+        let mut reached = IndexSet::new();
         while let Some(name) = pending.pop() {
             if reached.insert(name) && Some(name) != stop {
                 pending.extend(self.links_from(name).filter(|link| link.kind == MAIN).map(|link| link.to.as_str()));
@@ -198,7 +203,7 @@ impl Graph {
     }
 
     /// The nodes inside the loop of a Loop Over Items node. It is among them itself if the loop leads back to it.
-    pub fn loop_body(&self, node: &Node) -> HashSet<&str> {
+    pub fn loop_body(&self, node: &Node) -> IndexSet<&str> {
         let first = self.links_from(&node.name).filter(|link| Some(link.output) == node.loop_output());
         self.downstream(first.map(|link| link.to.as_str()), Some(&node.name))
     }

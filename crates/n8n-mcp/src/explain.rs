@@ -32,9 +32,7 @@ pub struct Explain {
 
 pub async fn run(settings: &Settings, request: Explain) -> Result<ExitCode> {
     let options = settings.options()?;
-    if request.json || request.node.is_some() {
-        Loader::warm_up();
-    }
+    Loader::warm_up();
     let source = request.execution.as_str();
     let is_id = source.trim_start_matches('#').parse::<u64>().is_ok();
     let case = match is_id

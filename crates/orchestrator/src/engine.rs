@@ -4,16 +4,13 @@ use json_view::clip;
 use serde_json::{Value, json};
 
 use crate::definition::{FINISH, Target, folded};
+use crate::limits::{with_all_digits, within_limits};
 use crate::model::Question;
 use crate::run::Decision;
 use crate::{Definition, Error, Library, Model, Object, Report, Run, RunRow, Status, Store, Turn};
 
 /// A run that takes more turns is going round in circles.
 const MOST_TURNS: u32 = 1000;
-/// The most that a context, or a report, may hold.
-const MOST_BYTES: usize = 1 << 20;
-/// Well below the depth at which stored JSON could not be read again.
-const MOST_DEPTH: usize = 100;
 const AGENT: &str = "agent";
 
 /// The workflows, their runs, and whoever decides.
@@ -54,7 +51,8 @@ pub struct Answer {
 impl Engine {
     /// Starts a run at its workflow's first step.
     pub async fn start(&self, workflow: &str, context: Object) -> Result<Run, Error> {
-        within_limits("the context", &context.clone().into())?;
+        within_limits("the context", &json!(context))?;
+        with_all_digits(&json!(context))?;
         let id = uuid::Uuid::new_v4().to_string();
         self.store.create(id.clone(), self.library.get(workflow)?, context).await?;
         self.run(&id).await
@@ -78,6 +76,12 @@ impl Engine {
     ) -> Result<Vec<RunRow>, Error> {
         if let Some(id) = &after {
             self.run(id).await?;
+        }
+        // A workflow that has been removed may still have runs.
+        if let Some(name) = &workflow
+            && self.store.list(workflow.clone(), None, None, 1).await?.is_empty()
+        {
+            self.library.is_own(name)?;
         }
         self.store.list(workflow, status, after, limit).await
     }
@@ -106,6 +110,7 @@ impl Engine {
     /// Takes a report, and moves the run on once, however often the report is sent.
     pub async fn advance(&self, mut submission: Submission) -> Result<Answer, Error> {
         within_limits("the report", &json!(submission.report))?;
+        with_all_digits(&json!([submission.report, submission.context_updates]))?;
         loop {
             let mut run = self.run(&submission.instance_id).await?;
             if let Some(answer) = self.answered_before(&run, &submission).await? {
@@ -252,20 +257,4 @@ fn decision(run: &Run, target: Target, suggested: Option<Status>, by: &str, reas
         (Target::Finish, _) => (FINISH, Status::Completed),
     };
     Decision { next_step: next_step.into(), status, decided_by: by.into(), reason }
-}
-
-fn within_limits(what: &str, value: &Value) -> Result<(), Error> {
-    fn depth(value: &Value) -> usize {
-        let children =
-            value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(Object::values));
-        children.map(depth).max().map_or(0, |deepest| deepest + 1)
-    }
-    match value.to_string().len() > MOST_BYTES || depth(value) > MOST_DEPTH {
-        true => Err(format!(
-            "{what} may hold at most {} MB, nested {MOST_DEPTH} deep; nothing was changed",
-            MOST_BYTES >> 20
-        )
-        .into()),
-        false => Ok(()),
-    }
 }

@@ -6,6 +6,7 @@
 mod definition;
 mod engine;
 mod library;
+mod limits;
 mod model;
 mod run;
 mod store;

@@ -35,12 +35,18 @@ impl Library {
 
     /// One workflow.
     pub fn get(&self, name: &str) -> Result<Definition, Error> {
-        let (own, name) = (self.own_names(), name.trim());
+        let name = name.trim();
+        Ok(self.load(name, self.is_own(name)?).map_err(|fault| format!("the workflow {name} is broken: {fault}"))?)
+    }
+
+    /// Whether `name` is the user's or built in; an error if it is neither.
+    pub(crate) fn is_own(&self, name: &str) -> Result<bool, Error> {
+        let own = self.own_names();
         let names = with_built_in(&own);
-        if !names.contains(name) {
-            return Err(format!("there is no workflow \"{}\"; {}", clip(name, 80), did_you_mean(name, &names)).into());
+        match names.contains(name) {
+            true => Ok(own.contains(name)),
+            false => Err(format!("there is no workflow \"{}\"; {}", clip(name, 80), did_you_mean(name, &names)).into()),
         }
-        Ok(self.load(name, own.contains(name)).map_err(|fault| format!("the workflow {name} is broken: {fault}"))?)
     }
 
     fn load(&self, name: &str, is_own: bool) -> Result<Definition, Fault> {

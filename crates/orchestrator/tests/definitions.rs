@@ -62,6 +62,14 @@ fn a_marker_in_an_example_is_no_marker() {
 }
 
 #[test]
+fn a_section_that_a_later_one_replaces_is_warned_about() {
+    let twice =
+        with_step("# Client Instructions\nOne\n# Orchestrator Guidance\nGo\n# Client Instructions\nTwo").unwrap();
+    assert_eq!(twice.steps[0].instructions, "Two");
+    assert_eq!(twice.warnings(), [r##"a.md repeats "# Client Instructions", and only the last counts"##]);
+}
+
+#[test]
 fn includes_nest_and_stay_inside_the_directory() {
     let including =
         |path: &str| with_step(&format!("# Orchestrator Guidance\nGo\n# Client Instructions\n{{{{file:{path}}}}}"));

@@ -13,8 +13,9 @@ impl Definition {
     /// on the canvas. Gives a note for each guess that was made.
     pub fn complete(&mut self, stored: Option<&Definition>) -> Result<Vec<String>, EditError> {
         let (mut notes, mut ids) = (Vec::new(), HashSet::new());
+        let counterparts = stored.map(Self::counterparts);
         for node in &mut self.nodes {
-            let old = stored.and_then(|stored| stored.counterpart(node)).map(|(_, old)| old);
+            let old = counterparts.as_ref().and_then(|counterpart| counterpart(node)).map(|(_, old)| old);
             check_node(node, old)?;
             if old == Some(node) {
                 ids.insert(text_of(node, "id").to_owned());

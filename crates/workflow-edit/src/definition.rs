@@ -1,5 +1,7 @@
 //! A workflow to be changed, and the rules of n8n's API for what it may hold.
 
+use std::collections::HashMap;
+
 use json_view::{Raw, clip, did_you_mean};
 use n8n_api::Workflow;
 use serde::Serialize;
@@ -128,26 +130,25 @@ impl Definition {
         serde_json::to_string(&Self { settings, node_groups: groups, ..self.clone() }).unwrap_or_default()
     }
 
-    /// The node that `node` is a new form of: the one with its id, or else its name.
-    pub(crate) fn counterpart(&self, node: &Object) -> Option<(usize, &Object)> {
-        let with = |key: &'static str| {
-            self.nodes
-                .iter()
-                .enumerate()
-                .filter(move |(_, other)| !text_of(node, key).is_empty() && text_of(other, key) == text_of(node, key))
-        };
-        with("id")
-            .find(|(_, other)| name_of(other) == name_of(node))
-            .or_else(|| with("id").next())
-            .or_else(|| with("name").next())
+    /// Finds the node that another is a new form of: the one with its id, or else its name.
+    pub(crate) fn counterparts<'d>(&'d self) -> impl Fn(&Object) -> Option<(usize, &'d Object)> {
+        fn keys(node: &Object) -> impl Iterator<Item = [String; 2]> {
+            let (id, name) = (text_of(node, "id"), name_of(node));
+            let keys = [[id, name], [id, ""], ["", name]];
+            keys.into_iter().filter(|key| *key != ["", ""]).map(|key| key.map(String::from))
+        }
+        // Of several with one key, the first counts.
+        let nodes = self.nodes.iter().enumerate().rev();
+        let known: HashMap<_, _> = nodes.flat_map(|found| keys(found.1).map(move |key| (key, found))).collect();
+        move |node| keys(node).find_map(|key| known.get(&key).copied())
     }
 
     /// Replaces the list of nodes. A node that is there already keeps the keys that `keeps` accepts and the new form
     /// leaves out; null removes a key.
     pub fn replace_nodes(&mut self, nodes: Vec<Object>, keeps: impl Fn(&str) -> bool) {
-        let merged = |mut node: Object| {
-            let old = self
-                .counterpart(&node)
+        let counterpart = self.counterparts();
+        let merged = move |mut node: Object| {
+            let old = counterpart(&node)
                 .map(|(_, old)| old)
                 .filter(|old| text_of(&node, "type").is_empty() || text_of(&node, "type") == text_of(old, "type"));
             let missing: Vec<_> =

@@ -30,10 +30,9 @@ impl Document {
     /// Turns `edited`, which began as [`Document::editable`], into what is to be stored.
     pub fn restore_secrets(&self, edited: &mut Definition) -> Result<(), EditError> {
         let stored = Definition::read(self.workflow.root())?;
-        let mut restored = Vec::new();
+        let (counterpart, mut restored) = (stored.counterparts(), Vec::new());
         for node in &mut edited.nodes {
-            let old = stored
-                .counterpart(node)
+            let old = counterpart(node)
                 .and_then(|(at, old)| Some((old, self.view(self.workflow.graph.nodes().get(at)?.span))));
             let mut restorer = Restorer { node: name_of(node).to_owned(), secrets: Vec::new() };
             for (key, value) in node.iter_mut() {
@@ -59,7 +58,7 @@ impl Document {
         Restorer::default().value(
             "/settings",
             &mut edited.settings.clone().into(),
-            Some((&stored.settings.into(), self.root().get("settings"))),
+            Some((&stored.settings.clone().into(), self.root().get("settings"))),
         )?;
         if restored.is_empty() {
             return Ok(());

@@ -243,6 +243,12 @@ fn each_rule_finds_its_fault() {
         workflow(&[hook(), node("N", kind, parameters), node("Later", "noOp", json!({}))], "Hook>N N>Later")
     };
     let mut dangling = with("noOp", json!({})).editable().unwrap();
+    let mut zoned = dangling.clone();
+    let mut in_zone = |zone: &str| {
+        zoned.settings.insert("timezone".into(), zone.into());
+        Document::of(&zoned, &Redactor::default()).unwrap()
+    };
+    assert!(["Asia/Calcutta", "utc", "UTC+5:30", "DEFAULT"].iter().all(|zone| in_zone(zone).problems().is_empty()));
     dangling.nodes.pop();
     for (document, rule, severity) in [
         (workflow(&[hook(), hook()], ""), "duplicateName", Severity::Error),
@@ -252,6 +258,12 @@ fn each_rule_finds_its_fault() {
         (with("set", json!({"a": "={{ $('Gone').item.json.a }}"})), "unknownNode", Severity::Error),
         (with("set", json!({"a": "={{ $('Later').item.json.a }}"})), "nodeCannotHaveRun", Severity::Error),
         (with("set", json!({"a": "{{ $json.a }}"})), "missingEquals", Severity::Error),
+        (in_zone("Europe/Lisboa"), "unknownTimeZone", Severity::Error),
+        (
+            workflow(&[hook(), node("N", "if", json!({})), node("Later", "noOp", json!({}))], "Hook>N N:2>Later"),
+            "noSuchOutput",
+            Severity::Warning,
+        ),
         (with("agent", json!({})), "noModel", Severity::Error),
         (with("splitInBatches", json!({})), "loopNeverReturns", Severity::Warning),
         (with("set", json!({"apiKey": "k9Xw2mQ7vT4z"})), "literalSecret", Severity::Warning),

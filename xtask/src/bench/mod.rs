@@ -1,7 +1,9 @@
 //! `cargo xtask bench`: times the release binary through MCP, and prints Markdown tables of medians.
 
+mod commands;
 mod executions;
 pub mod generate;
+mod growth;
 mod orchestrator;
 mod peer;
 mod samples;
@@ -11,6 +13,9 @@ use std::time::Instant;
 
 use anyhow::Result;
 use clap::ValueEnum;
+use serde_json::Value;
+
+use crate::mcp::Session;
 
 const SIZES: [(&str, usize); 3] = [("0.1 MB", 100_000), ("6.4 MB", 6_400_000), ("64 MB", 64_000_000)];
 
@@ -27,6 +32,10 @@ pub enum Part {
     Samples,
     /// The orchestrator's tools
     Orchestrator,
+    /// The command line
+    Commands,
+    /// Workflows and procedures ten times as large
+    Growth,
 }
 
 pub async fn run(parts: &[Part]) -> Result<()> {
@@ -35,6 +44,8 @@ pub async fn run(parts: &[Part]) -> Result<()> {
         match part {
             Part::Samples => samples::run(&binary).await?,
             Part::Orchestrator => orchestrator::run(&binary).await?,
+            Part::Commands => commands::run(&binary).await?,
+            Part::Growth => growth::run(&binary).await?,
             Part::Peer => peer::run(&binary).await?,
             Part::Workflows => workflows::run(&binary).await?,
             Part::Executions => executions::run(&binary).await?,
@@ -70,6 +81,11 @@ async fn median(times: usize, mut measure: impl AsyncFnMut() -> Result<f64>) -> 
     Ok(middle(values))
 }
 
+/// The median time of one call, made `times` times.
+async fn call_time(times: usize, agent: &Session, tool: &str, arguments: &Value) -> Result<f64> {
+    median(times, async || Ok(timed(agent.text(tool, arguments.clone())).await?.0)).await
+}
+
 fn middle(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
@@ -77,7 +93,15 @@ fn middle(mut values: Vec<f64>) -> f64 {
 
 /// Three significant digits or so.
 fn rounded(value: f64) -> String {
-    if value < 10.0 { format!("{value:.1}") } else { format!("{value:.0}") }
+    match value {
+        _ if value.is_nan() => String::new(),
+        ..10.0 => format!("{value:.1}"),
+        _ => format!("{value:.0}"),
+    }
+}
+
+fn row(label: &str, figures: impl IntoIterator<Item = f64>) {
+    println!("| {label} | {} |", figures.into_iter().map(rounded).collect::<Vec<_>>().join(" | "));
 }
 
 fn heading(title: &str, columns: &[&str]) {

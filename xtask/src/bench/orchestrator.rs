@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{heading, median, rounded, timed};
-use crate::mcp::{Session, server};
+use super::{call_time, heading, row};
+use crate::mcp::{Session, Transport, server};
 
 /// Copies the one run that exists, with its turn.
 const MULTIPLY: &str = "
@@ -17,15 +17,19 @@ const MULTIPLY: &str = "
 
 pub async fn run(binary: &Path) -> Result<()> {
     let home = tempfile::tempdir_in(binary.with_file_name(""))?;
-    let (database, mut command) = (home.path().join("runs.sqlite"), server(binary, "", ""));
-    command.arg("orchestrator").env("WORKFLOW_DB_PATH", &database);
-    let agent = Session::stdio(command).await?;
+    let database = home.path().join("runs.sqlite");
+    let connect = |transport| {
+        let mut command = server(binary, "", "");
+        command.arg("orchestrator").env("WORKFLOW_DB_PATH", &database);
+        Session::over(transport, command)
+    };
+    let (agent, remote) = (connect(Transport::Stdio).await?, connect(Transport::Http).await?);
     let start = json!({"workflow_name": "JOKE_GENERATOR", "context": {"theme": "owls"}});
     let id = agent.text("start_workflow", start.clone()).await?.parse::<Value>()?["instance_id"].take();
     let advance = json!({"instance_id": id, "report": {"step_id": "greet", "next_step": "greet", "result": "Not yet"}});
     agent.text("advance_workflow", advance.clone()).await?;
     rusqlite::Connection::open(&database)?.execute_batch(MULTIPLY)?;
-    heading("The orchestrator over stdio, with 100,000 runs on disk.", &["Tool", "Milliseconds"]);
+    heading("The orchestrator: milliseconds, with 100,000 runs on disk.", &["Tool", "stdio", "HTTP"]);
     for (tool, arguments) in [
         ("advance_workflow", advance),
         ("start_workflow", start),
@@ -34,8 +38,7 @@ pub async fn run(binary: &Path) -> Result<()> {
         ("list_runs", json!({"status": "RUNNING"})),
         ("list_workflows", json!({})),
     ] {
-        let millis = median(101, async || Ok(timed(agent.text(tool, arguments.clone())).await?.0)).await?;
-        println!("| `{tool}` | {} |", rounded(millis));
+        row(tool, [call_time(101, &agent, tool, &arguments).await?, call_time(101, &remote, tool, &arguments).await?]);
     }
     Ok(())
 }

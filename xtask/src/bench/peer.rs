@@ -9,14 +9,14 @@ use futures::future::try_join_all;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::generate::{SHAPES, execution};
-use super::{heading, memory, middle, rounded, timed};
+use super::generate::{SHAPES, execution, workflow};
+use super::{SIZES, heading, memory, middle, rounded, timed};
 use crate::lab::instance::Instance;
 use crate::lab::scenarios::{Stage, execute};
 use crate::lab::{VERSIONS, free_port, npm, replay, stub, until_listening};
 use crate::mcp::{self, Session, TOKEN};
 
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
 
 enum Side<'p> {
     Peer { package: PathBuf, home: tempfile::TempDir },
@@ -108,10 +108,10 @@ pub async fn run(binary: &Path) -> Result<()> {
     )
     .await?;
 
-    let small = [("0.1 MB", 100_000), ("6 MB", 6_000_000)].map(|size| (SHAPES[0], size));
-    for (shape, (size, bytes)) in small.into_iter().chain(SHAPES.map(|shape| (shape, ("64 MB", 64_000_000)))) {
+    let small = [SIZES[0], SIZES[1]].map(|size| (SHAPES[0], size));
+    for (shape, (size, bytes)) in small.into_iter().chain(SHAPES.map(|shape| (shape, SIZES[2]))) {
         let generated = execution(1, "W", shape, bytes, false);
-        let url = replay::start([generated, super::generate::workflow("W", &[]).to_string()]).await?;
+        let url = replay::start([generated, workflow("W", &[]).to_string()]).await?;
         let rows =
             ["first summary, ms", "next call, ms", "peak memory, MB"].map(|row| format!("{size}, {shape:?}: {row}"));
         compare(&sides, rows, async |side| {
@@ -124,7 +124,10 @@ pub async fn run(binary: &Path) -> Result<()> {
         .await?;
     }
 
-    let url = replay::start((1..=50).map(|id| execution(id, "W", SHAPES[id % 3], 100_000, false))).await?;
+    let url = replay::start(
+        (1..=50).map(|id| execution(id, "W", SHAPES[id % 3], 100_000, false)).chain([workflow("W", &[]).to_string()]),
+    )
+    .await?;
     compare(&sides, ["Calls a second over HTTP, 50 clients, 0.1 MB".into()], async |side| {
         let (_server, endpoint) = side.http(&url).await?;
         let agents = try_join_all((0..50).map(|_| Session::http(&endpoint))).await?;

@@ -7,24 +7,33 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::generate::workflow;
-use super::{heading, median, middle, rounded, timed};
+use super::{call_time, heading, middle, row, timed};
+use crate::lab::catalogue::own_samples;
 use crate::lab::instance::{Instance, text};
 use crate::lab::replay;
 use crate::lab::scenarios::Stage;
-use crate::lab::{VERSIONS, stub};
-use crate::mcp::{Session, server};
+use crate::lab::{VERSIONS, serve_catalogue, stub};
+use crate::mcp::{Session, Transport, server};
 
 const ROUNDS: usize = 5;
+/// A scenario, how the server is reached, and a sample of about that size.
+const COLUMNS: [(&str, Transport, u64); 3] =
+    [("expression-syntax", Transport::Stdio, 101), ("wide", Transport::Stdio, 350), ("wide", Transport::Http, 350)];
 
 pub async fn run(binary: &Path) -> Result<()> {
     let (stub, mut n8n, files) = (stub::start().await?, Instance::start(VERSIONS[0]).await?, tempfile::tempdir()?);
-    let mut command = server(binary, &n8n.url, &n8n.key);
-    command.arg("--files").arg(files.path());
-    let agent = Session::stdio(command).await?;
-    let mut times: BTreeMap<&str, [Vec<f64>; 2]> = BTreeMap::new();
-    for (column, scenario) in ["expression-syntax", "wide"].into_iter().enumerate() {
+    let (host, url, key) = (serve_catalogue(own_samples()).await?, n8n.url.clone(), n8n.key.clone());
+    let start = |transport| {
+        let mut command = server(binary, &url, &key);
+        command.arg("--files").arg(files.path()).env("N8N_TEMPLATES_HOST", &host);
+        Session::over(transport, command)
+    };
+    let waiting = Stage::new(&mut n8n, &stub).workflow("waiting").await?;
+    let mut times: BTreeMap<&str, [Vec<f64>; 3]> = BTreeMap::new();
+    for (column, (scenario, transport, sample)) in COLUMNS.into_iter().enumerate() {
+        let agent = start(transport).await?;
         for round in 0..ROUNDS {
-            let path = format!("{scenario}-{round}");
+            let path = format!("{scenario}-{column}-{round}");
             let definition = Stage::new(&mut n8n, &stub).definition(scenario, &path).await?;
             std::fs::write(files.path().join("workflow.json"), definition.to_string())?;
             let mut call = async |tool: &'static str, arguments: Value| {
@@ -55,19 +64,14 @@ pub async fn run(binary: &Path) -> Result<()> {
             call("list_assets", json!({"kind": "credentials"})).await?;
             let copy = call("create_workflow_from_file", json!({"filePath": "workflow.json"})).await?["id"].take();
             call("delete_workflow", json!({"id": copy})).await?;
+            call("import_official_sample", json!({"sampleId": sample})).await?;
+            let paused = agent.data("run_workflow", json!({"id": waiting})).await?["id"].take();
+            call("stop_execution", json!({"id": paused})).await?;
         }
     }
-    let waiting = Stage::new(&mut n8n, &stub).workflow("waiting").await?;
-    let stop = median(ROUNDS, async || {
-        let id = agent.data("run_workflow", json!({"id": waiting})).await?["id"].take();
-        Ok(timed(agent.data("stop_execution", json!({"id": id}))).await?.0)
-    });
-    times.insert("stop_execution", [vec![stop.await?], Vec::new()]);
-    heading("Milliseconds over stdio, on real n8n.", &["Tool", "3 nodes", "150 nodes"]);
+    heading("Milliseconds on real n8n.", &["Tool", "3 nodes", "150 nodes", "150 nodes, over HTTP"]);
     for (tool, columns) in times {
-        let [small, large] =
-            columns.map(|values| if values.is_empty() { String::new() } else { rounded(middle(values)) });
-        println!("| {tool} | {small} | {large} |");
+        row(tool, columns.map(middle));
     }
 
     heading(
@@ -82,11 +86,10 @@ pub async fn run(binary: &Path) -> Result<()> {
     ))
     .await?;
     for arguments in [json!({}), json!({"limit": 1000}), json!({"nodeType": "slack"})] {
-        let millis =
-            median(ROUNDS, async || Ok(timed(agent.text("list_workflows", arguments.clone())).await?.0)).await?;
+        let millis = call_time(ROUNDS, &agent, "list_workflows", &arguments).await?;
         let tokens = json_view::count_tokens(&agent.text("list_workflows", arguments.clone()).await?);
         ensure!(tokens <= 2500);
-        println!("| `{arguments}` | {} | {tokens} |", rounded(millis));
+        row(&format!("`{arguments}`"), [millis, tokens as f64]);
     }
     Ok(())
 }

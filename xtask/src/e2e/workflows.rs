@@ -156,8 +156,9 @@ pub async fn validates_against_the_instance(lab: &mut Lab) -> Result<()> {
         lab.agent.text("validate_workflow", json!({"id": "Uses a deleted credential"})).await?,
         if lab.n8n.is_v2() { "missingCredential" } else { "cannot list" },
     )?;
-    let caller = json!({"nodes": [{"name": "Call", "type": "n8n-nodes-base.executeWorkflow", "parameters": {"workflowId": "noSuchWorkflow00"}}], "connections": {}});
-    has(lab.agent.text("validate_workflow", json!({"workflow": caller})).await?, "missingSubWorkflow")?;
+    let caller = json!({"nodes": [{"name": "Call", "type": "n8n-nodes-base.executeWorkflow", "parameters": {"workflowId": "noSuchWorkflow00"}}], "connections": {}, "settings": {"errorWorkflow": "noSuchWorkflow01"}});
+    let problems = lab.agent.text("validate_workflow", json!({"workflow": caller})).await?;
+    has(&problems, "missingSubWorkflow").and(has(&problems, "missingErrorWorkflow"))?;
     has(
         lab.agent.text("get_workflow_connections", json!({"id": "Support bot"})).await?,
         "track_parcel -ai_tool-> Support agent",

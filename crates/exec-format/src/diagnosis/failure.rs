@@ -151,16 +151,21 @@ impl<'a> Site<'a> {
     pub(crate) fn repeats(&self) -> Repeats {
         let Some(run) = self.run.filter(|run| !run.node.is_sub_node()) else { return Repeats::default() };
         let positive = |count: usize| (count > 0).then_some(count);
-        let (index, total) = (self.item.map(|(_, index)| index), run.main_input().map_or(0, |(_, items)| items.len()));
-        let sends_all = run.node.short_type() == "httpRequest"
-            && self.fault.was_sent()
-            && !run.node.view().get("executeOnce").is_true();
+
         Repeats {
-            items_before: index.and_then(positive),
-            later_items_sent: index.filter(|_| sends_all).and_then(|index| positive(total - index - 1)),
+            items_before: self.item.and_then(|(_, index)| positive(index)),
+            later_items_sent: self.later_items_sent(),
             passes_before: positive(run.index),
             items_in_passes_before: positive(run.node.runs().take(run.index).map(NodeRun::input_count).sum()),
         }
+    }
+
+    pub(crate) fn later_items_sent(&self) -> Option<usize> {
+        let (run, (_, index)) = self.run.zip(self.item)?;
+        let sends_all = run.node.short_type() == "httpRequest"
+            && self.fault.was_sent()
+            && !run.node.view().get("executeOnce").is_true();
+        Some(run.main_input()?.1.len() - index - 1).filter(|later| sends_all && *later > 0)
     }
 
     /// ` on input item 2 of 5 in run 7`

@@ -4,13 +4,25 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexSet;
 
-use super::{MOST_FATES, Search};
+use super::Search;
 use crate::Case;
 use crate::diagnosis::{Cause, Fault, failed_child, failed_run, swallowed_error};
 use crate::reader::{NodeRun, Reader};
 
+const MOST_FATES: usize = 4;
+
 /// A node's name, a run and an output.
-pub(super) type Output<'a> = (&'a str, usize, usize);
+type Output<'a> = (&'a str, usize, usize);
+
+/// What is known after following the text through some runs.
+#[derive(Default)]
+pub(super) struct Trail<'a> {
+    /// The items that hold the text, or come from one that does.
+    marked: HashMap<Output<'a>, BTreeSet<usize>>,
+    /// The nodes that such an item has reached.
+    reached: HashSet<&'a str>,
+    fates: IndexSet<String>,
+}
 
 impl Search {
     /// Marks the outputs of `run` that hold the text or come from a marked item, notes the fate of marked items that end
@@ -19,8 +31,7 @@ impl Search {
         &self,
         case: &'a Case,
         run: NodeRun<'a>,
-        marked: &mut HashMap<Output<'a>, BTreeSet<usize>>,
-        fates: &mut IndexSet<String>,
+        Trail { marked, reached, fates }: &mut Trail<'a>,
     ) -> Vec<(usize, usize)> {
         let (name, reader) = (run.node.name, run.node.reader);
         let marks_of =
@@ -77,8 +88,9 @@ impl Search {
                 format!("reached {name}, which does not record where its items go")
             });
         }
-        if let Some(cause) =
-            (!arrived.is_empty() && fates.len() <= MOST_FATES).then(|| failed_child(case, run.node)).flatten()
+        if let Some(cause) = (!arrived.is_empty() && fates.len() <= MOST_FATES && reached.insert(name))
+            .then(|| failed_child(case, run.node))
+            .flatten()
         {
             fates.extend(self.fate_in_child(&cause));
         }
@@ -117,14 +129,14 @@ impl Search {
             return fate;
         }
         let site = &cause.surface;
-        let repeats = site.repeats();
+
         match site.item {
             Some((_, failing)) if arrived.iter().any(|(_, index)| *index == failing) => {
                 format!("failed at {name}: {}", cause.root().fault.headline())
             }
             Some((_, failing)) => {
                 let was_handled =
-                    repeats.later_items_sent.is_some() || arrived.iter().any(|(_, index)| *index < failing);
+                    site.later_items_sent().is_some() || arrived.iter().any(|(_, index)| *index < failing);
                 format!(
                     "stopped at {name}, which failed on another item {}",
                     if was_handled { "but may have acted on this one" } else { "before this one" }
@@ -138,8 +150,19 @@ impl Search {
     }
 }
 
+impl Trail<'_> {
+    /// What became of the items, once all `runs` have been followed.
+    pub(super) fn fate(mut self, reader: Reader, runs: &[NodeRun]) -> String {
+        self.fates.extend(ends(reader, runs, &self.marked));
+        let more =
+            self.fates.len().checked_sub(MOST_FATES).filter(|more| *more > 0).map(|more| format!("…[+{more} more]"));
+        let fate = self.fates.into_iter().take(MOST_FATES).chain(more).collect::<Vec<_>>().join("; ");
+        if fate.is_empty() { "its trail ends inside the workflow".into() } else { fate }
+    }
+}
+
 /// The fates of marked items that no later run took in.
-pub(super) fn ends(reader: Reader, runs: &[NodeRun], marked: &HashMap<Output, BTreeSet<usize>>) -> Vec<String> {
+fn ends<'a>(reader: Reader, runs: &[NodeRun<'a>], marked: &HashMap<Output, BTreeSet<usize>>) -> Vec<String> {
     let mut takers: HashMap<Output, Vec<NodeRun>> = HashMap::new();
     for run in runs.iter().filter(|run| !run.node.is_sub_node()) {
         run.stored
@@ -178,9 +201,16 @@ pub(super) fn ends(reader: Reader, runs: &[NodeRun], marked: &HashMap<Output, BT
             }),
         }
     };
+    // The passes of a loop mostly end alike, and working a fate out may look at all of them.
+    let mut seen = HashSet::new();
+    let is_new = |(run, branch): &(&NodeRun<'a>, usize)| {
+        let takers = takers.get(&(run.node.name, run.index, *branch)).into_iter().flatten();
+        seen.insert((run.node.name, *branch, takers.map(|taker| taker.node.name).collect::<Vec<_>>()))
+    };
     let outputs = runs.iter().flat_map(|run| (0..run.stored.outputs.len()).map(move |branch| (run, branch)));
     outputs
         .filter(|(run, branch)| marked.contains_key(&(run.node.name, run.index, *branch)))
+        .filter(is_new)
         .filter_map(|(run, branch)| fate(run, branch))
         .collect()
 }

@@ -2,15 +2,12 @@
 
 mod fates;
 
-use std::collections::{BTreeSet, HashMap};
-
-use indexmap::IndexSet;
 use json_view::{Call, View, clip, part_of};
 use regex::{Regex, RegexBuilder};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use self::fates::{Output, ends};
+use self::fates::Trail;
 use crate::reader::NodeRun;
 use crate::words::time;
 use crate::{Case, Execution, QueryError};
@@ -18,7 +15,6 @@ use crate::{Case, Execution, QueryError};
 const LONGEST_TEXT: usize = 500;
 /// How many bytes are shown on each side of a match.
 const CONTEXT: usize = 30;
-const MOST_FATES: usize = 4;
 
 /// Some text to look for, whatever its case. It is looked for in the redacted view, so a secret is never found.
 #[derive(Debug, Clone)]
@@ -102,10 +98,9 @@ impl Search {
     fn in_items(&self, case: &Case) -> Option<Occurrence> {
         let reader = case.reader();
         let runs = reader.runs();
-        let mut marked: HashMap<Output, BTreeSet<usize>> = HashMap::new();
-        let (mut entry, mut fates) = (None, IndexSet::new());
+        let (mut entry, mut trail) = (None, Trail::default());
         for run in &runs {
-            let holders = self.follow(case, *run, &mut marked, &mut fates);
+            let holders = self.follow(case, *run, &mut trail);
             if let (None, Some((branch, index))) = (&entry, holders.first()) {
                 let (pointer, value) = self.place_in(run.output(*branch).get(*index)?.0)?;
                 let pointer = pointer
@@ -123,14 +118,7 @@ impl Search {
                 entry = Some(found);
             }
         }
-        let entry = entry?;
-        fates.extend(ends(reader, &runs, &marked));
-        let more = fates.len().checked_sub(MOST_FATES).filter(|more| *more > 0).map(|more| format!("…[+{more} more]"));
-        let fate = fates.into_iter().take(MOST_FATES).chain(more).collect::<Vec<_>>().join("; ");
-        Some(Occurrence {
-            fate: if fate.is_empty() { "its trail ends inside the workflow".into() } else { fate },
-            ..entry
-        })
+        entry.map(|entry| Occurrence { fate: trail.fate(reader, &runs), ..entry })
     }
 
     /// The pointer to the first value in `view` that holds the text, and that value.

@@ -1,36 +1,19 @@
 //! Counts cl100k tokens, exactly as tiktoken does.
 
+mod pieces;
 mod table;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::pattern;
+use self::pieces::pieces;
 
 static SLOTS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/slots"));
 static RECORDS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/records"));
 
 /// The number of cl100k tokens in `text`.
 pub fn count_tokens(text: &str) -> usize {
-    let pieces = pattern!(
-        r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s+$|\s*[\r\n]|\s+"
-    );
-    let (mut count, mut at) = (0, 0);
-    while let Some(found) = pieces.find_at(text, at) {
-        // The last of several spaces belongs to the word after it.
-        let piece = found.as_str();
-        let is_gap = found.end() < text.len() && !piece.ends_with(['\r', '\n']) && piece.trim_start().is_empty();
-        let length = piece.char_indices().next_back().map(|(last, _)| last).filter(|last| is_gap && *last > 0);
-        let piece = piece.as_bytes().get(..length.unwrap_or(piece.len())).unwrap_or_default();
-        count += if rank(piece).is_some() { 1 } else { merged(piece) };
-        at = found.start() + piece.len();
-    }
-    count
-}
-
-/// Gets ready to count, which takes a few milliseconds. Call it on a spare thread while waiting for something else.
-pub fn load_tokenizer() {
-    count_tokens(r#"{"a": 1}"#);
+    pieces(text).map(str::as_bytes).map(|piece| if rank(piece).is_some() { 1 } else { merged(piece) }).sum()
 }
 
 fn rank(token: &[u8]) -> Option<usize> {

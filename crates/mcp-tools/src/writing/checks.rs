@@ -48,6 +48,9 @@ pub(crate) async fn failed_checks(
         Subject::Workflow(id) => {
             absent.contains(id).then(|| format!("calls the workflow {id}, which does not exist or is archived"))
         }
+        Subject::ErrorWorkflow(id) => absent
+            .contains(id)
+            .then(|| format!("its error workflow {id} does not exist or is archived, so no failure is reported")),
         Subject::Field { sources, path } => {
             let execution = execution.as_ref()?.as_ref()?;
             let each: Option<Vec<_>> =
@@ -79,8 +82,9 @@ pub(crate) async fn failed_checks(
 }
 
 async fn absent_workflows(context: &Context, checks: &[Check]) -> HashSet<String> {
-    let id_of = |check: &Check| {
-        if let Subject::Workflow(id) = &check.subject { Some(id.clone()).filter(|id| !id.is_empty()) } else { None }
+    let id_of = |check: &Check| match &check.subject {
+        Subject::Workflow(id) | Subject::ErrorWorkflow(id) if !id.is_empty() => Some(id.clone()),
+        _ => None,
     };
     let if_absent = |id: String| async move {
         let found = context.client().workflow(&id).await;

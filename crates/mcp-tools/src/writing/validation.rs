@@ -1,7 +1,9 @@
 //! What a new or changed workflow is refused for, and warned about, before it is saved.
 
+use std::collections::HashSet;
+
 use exec_format::plural;
-use workflow_edit::{Document, Problem};
+use workflow_edit::{Check, Document, Problem};
 
 use super::failed_checks;
 use crate::Failure;
@@ -26,7 +28,8 @@ pub(super) async fn validated(
         )));
     }
     let (known, mut checks) = (before.map(Document::checks).unwrap_or_default(), after.checks());
-    checks.retain(|check| !known.iter().any(|old| old.is_same(check)));
+    let known: HashSet<_> = known.iter().map(Check::identity).collect();
+    checks.retain(|check| !known.contains(&check.identity()));
     warnings.extend(failed_checks(context, before.map(|before| before.stored().id.as_str()), &checks).await.0);
     Ok(warnings)
 }

@@ -94,3 +94,17 @@ async fn memory_is_bounded_by_bytes() {
         assert_eq!(n8n.downloads().await, downloads, "after execution {id}");
     }
 }
+
+#[tokio::test]
+async fn the_index_of_an_execution_counts_as_its_memory() {
+    let n8n = Replay::start().await;
+    let mut looping = execution(1, "success", &[("In", "noOp", json!({}), gave(json!([{}])))]);
+    looping["data"]["resultData"]["runData"]["In"] = json!(vec![json!({"data": {"main": [[{"json": {}}]]}}); 10_000]);
+    assert!(looping.to_string().len() < 1 << 19);
+    n8n.recording.lock().unwrap().add(looping.to_string());
+    let agent =
+        Agent::on(Client::new(settings(&n8n.server.uri())), Options { cache_bytes: 1 << 20, ..Options::default() });
+    item(&agent, 1).await;
+    item(&agent, 1).await;
+    assert_eq!(n8n.downloads().await, 2);
+}

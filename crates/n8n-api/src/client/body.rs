@@ -8,8 +8,8 @@ use reqwest::Response;
 
 use super::Download;
 
-/// A larger body gets memory of its own from the system. That fills several times as fast, in huge pages, and goes back
-/// the moment that it is dropped, where an allocator would keep it.
+/// A larger body gets memory of its own from the system. That goes back the moment that it is dropped, where an
+/// allocator would keep it. Huge pages are not asked for: in a virtual machine they took four times as long to fill.
 const LARGEST_ON_HEAP: usize = 1 << 20;
 
 /// Why there is no body.
@@ -53,14 +53,7 @@ enum Room {
 
 impl Room {
     fn new(size: usize) -> io::Result<Self> {
-        if size <= LARGEST_ON_HEAP {
-            return Ok(Self::Heap(vec![0; size]));
-        }
-        let mapped = MmapMut::map_anon(size)?;
-        // A kernel without huge pages refuses the advice, and is only slower.
-        #[cfg(target_os = "linux")]
-        let _ = mapped.advise(memmap2::Advice::HugePage);
-        Ok(Self::Mapped(mapped))
+        Ok(if size <= LARGEST_ON_HEAP { Self::Heap(vec![0; size]) } else { Self::Mapped(MmapMut::map_anon(size)?) })
     }
 
     fn bytes(&mut self) -> &mut [u8] {

@@ -39,6 +39,9 @@ pub struct Step {
     pub guidance: String,
     /// What the agent is to do.
     pub instructions: String,
+    /// A marker that stands more than once in the file, of which only the last counts.
+    #[serde(skip)]
+    repeated_marker: Option<&'static str>,
 }
 
 /// What is wrong with a workflow, and where.
@@ -131,7 +134,13 @@ impl Definition {
             .map(|link| link.extract().1);
         let stray = linked.filter(|[file]| !file.contains('%') && self.steps.iter().all(|step| step.file != *file));
         let stray = stray.map(|[file]| format!("the link to {file}.md is no step, as it does not begin a list item"));
-        stray.chain(self.unmentioned().into_iter().map(|name| format!("no guidance names {name}"))).collect()
+        let repeats = self.steps.iter().filter_map(|step| {
+            Some(format!("{}.md repeats \"{}\", and only the last counts", step.file, step.repeated_marker?))
+        });
+        stray
+            .chain(repeats)
+            .chain(self.unmentioned().into_iter().map(|name| format!("no guidance names {name}")))
+            .collect()
     }
 
     /// The steps that no other step's guidance names.

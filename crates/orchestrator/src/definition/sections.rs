@@ -37,5 +37,8 @@ pub(super) fn step(name: String, path: &str, file: &Expanded) -> Result<Step, Fa
         goal: between(0, lines.first().map(|line| line.start())).into(),
         guidance: guidance?,
         instructions: instructions?,
+        repeated_marker: MARKERS
+            .into_iter()
+            .find(|marker| lines.iter().filter(|line| is(line.as_str(), marker)).count() > 1),
     })
 }

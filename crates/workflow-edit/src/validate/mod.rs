@@ -2,10 +2,12 @@
 
 mod outside;
 mod parameters;
+mod settings;
 mod structure;
 
 use std::collections::HashSet;
 
+use indexmap::IndexSet;
 use n8n_api::{Graph, MAIN, Node};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
@@ -70,6 +72,7 @@ impl Document {
         let flow = Flow::of(&self.workflow.graph);
         let mut problems = structure::problems(&flow);
         problems.extend(flow.working().flat_map(|node| parameters::problems(self, &flow, node)));
+        problems.extend(settings::unknown_time_zone(self.root().get("settings")));
         problems.sort_by_key(|problem| problem.severity);
         problems
     }
@@ -92,7 +95,7 @@ impl Document {
 struct Flow<'g> {
     graph: &'g Graph,
     /// For each trigger, the nodes that its items can reach.
-    reached: Vec<HashSet<&'g str>>,
+    reached: Vec<IndexSet<&'g str>>,
 }
 
 impl<'g> Flow<'g> {

@@ -8,29 +8,31 @@ use super::{Flow, Problem, Severity, identity};
 use crate::Document;
 
 /// Something that a node expects to exist.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Subject {
     /// A credential of a type. Without an id, the node needs one and has none.
     Credential { kind: String, id: Option<String> },
     /// A sub-workflow.
     Workflow(String),
+    /// The workflow that failures are reported to.
+    ErrorWorkflow(String),
     /// A field in the items of at least one of some outputs, each a node's name and an output or all of them.
     Field { sources: Vec<(String, Option<usize>)>, path: Vec<String> },
 }
 
-/// One expectation of one node.
+/// One expectation of a node, or of the whole workflow.
 #[derive(Debug, Clone)]
 pub struct Check {
     /// What is expected.
     pub subject: Subject,
-    node: Node,
+    node: Option<Node>,
 }
 
 impl Check {
-    /// Whether `other` is the same expectation of the same node.
-    pub fn is_same(&self, other: &Check) -> bool {
-        identity(&self.node) == identity(&other.node) && self.subject == other.subject
+    /// What is the same for the same expectation of the same node.
+    pub fn identity(&self) -> (Option<&str>, &Subject) {
+        (self.node.as_ref().map(identity), &self.subject)
     }
 
     /// The problem, if the subject is not there. It is a warning, since a key may not see everything and data may vary.
@@ -38,9 +40,10 @@ impl Check {
         let rule = match self.subject {
             Subject::Credential { .. } => "missingCredential",
             Subject::Workflow(_) => "missingSubWorkflow",
+            Subject::ErrorWorkflow(_) => "missingErrorWorkflow",
             Subject::Field { .. } => "missingField",
         };
-        Problem::new(Severity::Warning, rule, Some(&self.node), "", message)
+        Problem::new(Severity::Warning, rule, self.node.as_ref(), "", message)
     }
 }
 
@@ -57,8 +60,11 @@ impl Document {
                     subjects.push(subject);
                 }
             }
-            checks.extend(subjects.into_iter().map(|subject| Check { subject, node: node.clone() }));
+            checks.extend(subjects.into_iter().map(|subject| Check { subject, node: Some(node.clone()) }));
         }
+        let reports_to =
+            self.root().at("/settings/errorWorkflow").scalar().filter(|id| !id.is_empty() && id != "DEFAULT");
+        checks.extend(reports_to.map(|id| Check { subject: Subject::ErrorWorkflow(id.into()), node: None }));
         checks
     }
 

@@ -1,5 +1,6 @@
 //! Rules about what a node's parameters say.
 
+use indexmap::IndexSet;
 use json_view::{REDACTED, did_you_mean, pattern};
 use n8n_api::Node;
 use n8n_api::expression::{is_code, is_program, is_template, node_references};
@@ -109,9 +110,14 @@ fn cannot_have_run<'g>(flow: &Flow<'g>, node: &'g Node, other: &'g Node) -> Opti
     // It runs too late if every way to it leads through this node, and none leads back.
     let triggers =
         || flow.graph.nodes().iter().filter(|node| node.is_trigger() && !node.disabled).map(|node| node.name.as_str());
-    let after_other = flow.graph.downstream([other.name.as_str()], None);
     let is_later = |host: &&str| {
-        !after_other.contains(host) && !flow.graph.downstream(triggers(), Some(host)).contains(other.name.as_str())
+        let is_met_first = |reached: &IndexSet<&str>| {
+            reached.get_index_of(other.name.as_str()).is_some_and(|at| Some(at) < reached.get_index_of(host))
+        };
+        // The first test settles nearly every case, without a walk through the graph.
+        !flow.reached.iter().any(is_met_first)
+            && !flow.graph.downstream([other.name.as_str()], None).contains(host)
+            && !flow.graph.downstream(triggers(), Some(host)).contains(other.name.as_str())
     };
     hosts.iter().all(is_later).then_some("runs only after it")
 }

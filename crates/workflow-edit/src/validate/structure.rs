@@ -73,7 +73,9 @@ pub(super) fn problems(flow: &Flow) -> Vec<Problem> {
                 format!("cannot be reached from a trigger{others}"),
             ));
         }
-        problems.extend(missing_model(flow, node).into_iter().chain(open_loop(flow, node)));
+        problems.extend(
+            missing_model(flow, node).into_iter().chain(open_loop(flow, node)).chain(absent_output(flow, node)),
+        );
     }
     problems
 }
@@ -100,4 +102,18 @@ fn open_loop(flow: &Flow, node: &Node) -> Option<Problem> {
         format!("is a loop, but nothing leads from its output {output} back to it, so only the first batch is handled");
     (!flow.graph.loop_body(node).contains(node.name.as_str()))
         .then(|| Problem::new(Warning, "loopNeverReturns", Some(node), "", message))
+}
+
+/// An API key cannot read node descriptions, so this knows only the core nodes whose outputs are fixed.
+fn absent_output(flow: &Flow, node: &Node) -> Option<Problem> {
+    let outputs = usize::from(node.has_error_output)
+        + match node.node_type.strip_prefix("n8n-nodes-base.")? {
+            "aggregate" | "code" | "executeWorkflow" | "filter" | "httpRequest" | "limit" | "merge" | "noOp"
+            | "set" | "sort" | "splitOut" | "wait" => 1,
+            "if" | "splitInBatches" => 2,
+            _ => return None,
+        };
+    let link = flow.graph.links_from(&node.name).find(|link| link.output >= outputs)?;
+    let message = format!("has no output {}, so \"{}\" gets nothing from it; indexes start at 0", link.output, link.to);
+    Some(Problem::new(Warning, "noSuchOutput", Some(node), "", message))
 }
