@@ -9,6 +9,7 @@ mod e2e;
 mod fuzz;
 mod lab;
 mod mcp;
+mod package;
 mod record;
 mod soak;
 mod tidy;
@@ -42,6 +43,8 @@ enum Task {
     },
     /// Makes a release archive and an MCP bundle
     Dist,
+    /// Installs the last commit from a git URL and from packaged crates, and imports exec-format
+    Package,
     /// Feeds mutated input to one of the readers
     Fuzz {
         target: fuzz::Target,
@@ -78,6 +81,7 @@ async fn main() -> Result<()> {
         Task::Lab => e2e::lab().await,
         Task::Corpus { file } => corpus::run(&file).await,
         Task::Docs { check } => docs::run(check).await,
+        Task::Package => package::run().await,
         Task::Dist => dist::run(),
         Task::Fuzz { target, seconds, from } => fuzz::run(target, seconds, from),
         Task::Soak { seconds } => soak::run(seconds).await,

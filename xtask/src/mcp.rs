@@ -79,11 +79,12 @@ impl Session {
     }
 
     pub async fn http(url: &str) -> Result<Self> {
-        let config = StreamableHttpClientTransportConfig::with_uri(url).auth_header(TOKEN);
-        let transport = StreamableHttpClientTransport::with_client(
-            reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?,
-            config,
-        );
+        Self::http_with(url, TOKEN).await
+    }
+
+    pub async fn http_with(url: &str, token: &str) -> Result<Self> {
+        let config = StreamableHttpClientTransportConfig::with_uri(url).auth_header(token);
+        let transport = StreamableHttpClientTransport::with_client(crate::lab::client()?, config);
         Ok(Self { pid: None, server: None, client: ().serve(transport).await? })
     }
 

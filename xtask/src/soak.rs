@@ -11,8 +11,8 @@ use crate::bench::{memory, timed};
 use crate::lab::replay;
 use crate::mcp::{self, Session};
 
-/// The goal: the cache, twelve times the largest execution, and 200 MB.
-const MOST_MEGABYTES: f64 = 512.0 + 12.0 * 64.0 + 200.0;
+/// The bound in `docs/settings.md`, for the default cache and these executions.
+const MOST_MEGABYTES: f64 = 512.0 + 16.0 * 64.0 + 300.0;
 /// The ids of the executions of each size.
 const SIZES: [(std::ops::Range<usize>, usize); 3] = [(1..41, 100_000), (41..61, 6_000_000), (61..69, 64_000_000)];
 
@@ -51,6 +51,6 @@ pub async fn run(seconds: u64) -> Result<()> {
     }
     let peak = memory(server.id(), "VmHWM");
     println!("no failure; peak memory {peak:.0} MB");
-    ensure!(peak < MOST_MEGABYTES, "that is over the goal of {MOST_MEGABYTES} MB");
+    ensure!(peak < MOST_MEGABYTES, "that is over the bound of {MOST_MEGABYTES} MB");
     Ok(())
 }

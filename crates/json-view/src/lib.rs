@@ -19,6 +19,7 @@
 //! ```
 
 mod budget;
+mod cursor;
 mod diff;
 mod excerpt;
 mod names;
@@ -28,17 +29,19 @@ mod raw;
 mod redact;
 mod reply;
 mod shown;
+mod strings;
 mod tokens;
 mod value_page;
 mod view;
 
 pub use budget::Budget;
+pub use cursor::Cursor;
 pub use diff::{Change, diff};
 pub use excerpt::{Excerpt, PathError};
 pub use names::{closest, did_you_mean};
 pub use page::{Page, Position};
 pub use pointer::{child_pointer, pointer_tokens};
-pub use raw::{Cursor, Kind, Raw};
+pub use raw::{Kind, Raw};
 pub use redact::{Literals, REDACTED, Redactor};
 pub use regex::Regex;
 pub use reply::{Call, Reply};

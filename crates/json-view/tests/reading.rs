@@ -24,6 +24,14 @@ fn a_lone_surrogate_becomes_one_replacement_character() {
 }
 
 #[test]
+fn a_long_string_is_read_whole_wherever_its_escapes_stand() {
+    for shift in 0..24 {
+        let json = format!(r#""{}{}""#, "x".repeat(shift), r#"\ud83d\ude00é\\n\"z\b"#.repeat(6000));
+        assert!(Raw::parse(&json).unwrap().text().unwrap() == serde_json::from_str::<String>(&json).unwrap());
+    }
+}
+
+#[test]
 fn deep_nesting_is_folded_into_json_that_parsers_take() {
     let shown = whole(&format!("{}1{}", "[".repeat(20_000), "]".repeat(20_000)));
     assert!(shown.contains("…[+1 items]"));

@@ -9,7 +9,8 @@ use tracing::{Instrument, Span};
 
 use crate::{Progress, Response};
 
-/// The shortest and the longest time between two progress notifications.
+/// The shortest and the longest time between two progress notifications. It grows from one to the other, so that the
+/// few events which a transport keeps for a client that resumes cover minutes.
 const PROGRESS_GAP: Duration = Duration::from_millis(200);
 const PROGRESS_HEARTBEAT: Duration = Duration::from_secs(5);
 
@@ -43,8 +44,9 @@ pub(crate) async fn attended<T>(
                 .peer
                 .notify_progress(ProgressNotificationParam::new(token.clone(), count.into()).with_message(message))
                 .await;
-            tokio::time::sleep(PROGRESS_GAP).await;
-            patience = PROGRESS_HEARTBEAT;
+            let gap = PROGRESS_GAP.saturating_mul(count).min(PROGRESS_HEARTBEAT);
+            tokio::time::sleep(gap).await;
+            patience = PROGRESS_HEARTBEAT.saturating_sub(gap);
         }
     };
     tokio::select! {

@@ -137,11 +137,14 @@ fn checked(json: &RawValue) -> Result<Message, String> {
             Err(error(None, INVALID_REQUEST, "an id must be a string or an integer"))
         }
         Ok(_) => Ok(Message { head, text: json.get().to_owned() }),
-        Err(_) => Err(error(
-            head.id.as_ref().filter(|id| id.is_string() || id.is_number()),
-            INVALID_REQUEST,
-            "not a JSON-RPC 2.0 message",
-        )),
+        Err(cause) => {
+            let why = match cause.to_string() {
+                _ if cause.is_data() => "not a JSON-RPC 2.0 message".into(),
+                cause if cause.starts_with("recursion limit") => "the message is nested more than 128 deep".into(),
+                cause => format!("the message cannot be read: {cause}"),
+            };
+            Err(error(head.id.as_ref().filter(|id| id.is_string() || id.is_number()), INVALID_REQUEST, &why))
+        }
     }
 }
 

@@ -109,7 +109,10 @@ async fn prompts_come_with_their_data_and_their_arguments_complete() {
         .await
         .to_string();
     assert!(prompt.contains("401 token expired") && !prompt.contains("Ship orders"), "{prompt}");
-    assert_eq!(client.ask("prompts/get", json!({"name": "debug_execution"})).await["error"]["code"], -32602);
+    assert_eq!(
+        client.ask("prompts/get", json!({"name": "debug_execution"})).await["error"],
+        json!({"code": -32602, "message": "debug_execution needs the argument id"})
+    );
 }
 
 #[tokio::test]

@@ -93,6 +93,9 @@ impl Definition {
         fn part<T: serde::de::DeserializeOwned>(workflow: Raw, key: &str) -> Result<Option<T>, EditError> {
             let unreadable = |error: serde_json::Error| match error.is_data() {
                 true => format!("its {key} are not in n8n's form"),
+                false if error.to_string().starts_with("recursion limit") => {
+                    format!("its {key} are nested more than 128 deep")
+                }
                 false => format!("its {key} cannot be written back unchanged: {error}"),
             };
             Ok(serde_json::from_str(workflow.get(key).json()).map_err(unreadable)?)

@@ -54,8 +54,7 @@ async fn relay(State((n8n, switch)): State<(String, Switch)>, request: Request) 
         switch.0
     };
     let forwarded = async {
-        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
-        let request = client.request(parts.method, format!("{n8n}{}", parts.uri)).headers(parts.headers);
+        let request = crate::lab::client()?.request(parts.method, format!("{n8n}{}", parts.uri)).headers(parts.headers);
         let answer = request.body(axum::body::to_bytes(body, usize::MAX).await?).send().await?;
         anyhow::Ok((answer.status(), answer.bytes().await?))
     };

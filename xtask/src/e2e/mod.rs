@@ -3,6 +3,7 @@
 mod connection;
 mod executions;
 mod faults;
+mod limits;
 mod orchestrator;
 mod protocol;
 mod publishing;
@@ -76,7 +77,15 @@ pub async fn run(filter: Option<String>) -> Result<()> {
     let binary = mcp::build(false)?;
     let needs_no_n8n = filter.as_ref().is_some_and(|filter| filter.starts_with("no n8n"));
     let mut tally = Tally { filter: filter.unwrap_or_default(), passed: 0, failed: 0 };
-    checks!(tally, "no n8n", &binary; protocol::conforms, tester::scripts_are_typed_and_linted, tester::works_in_a_browser);
+    checks!(tally, "no n8n", &binary;
+        limits::executions_are_refused,
+        limits::files_are_refused,
+        limits::requests_are_refused,
+        protocol::conforms,
+        protocol::a_write_is_logged_with_its_caller,
+        tester::scripts_are_typed_and_linted,
+        tester::works_in_a_browser,
+    );
     for version in VERSIONS.into_iter().filter(|_| !needs_no_n8n) {
         let mut lab = Lab::start(version, binary.clone()).await?;
         checks!(tally, format!("n8n {version}"), &mut lab;

@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
 
 use super::connection::{make_certificates, output};
 use super::{Lab, has};
+use crate::lab::instance::text;
 use crate::lab::{free_port, npm, until_listening};
-use crate::mcp::{self, TOKEN};
+use crate::mcp::{self, Session, TOKEN};
 
 pub async fn conforms(binary: &Path) -> Result<()> {
     let suite = npm::modules("conformance-0.2.0-alpha.12", &["@modelcontextprotocol/conformance@0.2.0-alpha.12"])?
@@ -39,6 +41,37 @@ pub async fn conforms(binary: &Path) -> Result<()> {
         ensure!(passed, "{revision}: {}", printed.split("SUMMARY").last().unwrap_or_default());
     }
     Ok(())
+}
+
+/// Prints an identity provider's keys, and a token that it signed for the issuer in its argument.
+const SIGN: &str = "const crypto = require('crypto'), { publicKey, privateKey } = crypto.generateKeyPairSync('rsa', { modulusLength: 2048 });
+const claims = { iss: process.argv[1], aud: 'n8n-mcp', sub: 'agent-7', exp: Math.floor(Date.now() / 1000) + 600 };
+const signed = [{ alg: 'RS256' }, claims].map(part => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.');
+const token = signed + '.' + crypto.sign('sha256', Buffer.from(signed), privateKey).toString('base64url');
+console.log(JSON.stringify({ keys: [publicKey.export({ format: 'jwk' })], token }));";
+
+pub async fn a_write_is_logged_with_its_caller(binary: &Path) -> Result<()> {
+    let (issuer, port) = ("http://127.0.0.1:9", free_port()?);
+    let signed: Value = output(Command::from(npm::command("node")?).args(["-e", SIGN, issuer])).await?.1.parse()?;
+    let keys = crate::lab::serve(axum::Router::new().fallback(axum::Json(json!({"keys": signed["keys"]})))).await?;
+    let mut server = mcp::server(binary, "http://127.0.0.1:9", "key")
+        .args(["--transport", "http", "--port", &port.to_string()])
+        .envs([
+            ("MCP_AUTH_ISSUER", issuer),
+            ("MCP_AUTH_JWKS_URL", &keys),
+            ("MCP_AUTH_AUDIENCE", "n8n-mcp"),
+            ("MCP_AUTH_ALLOW", "sub:agent-7"),
+        ])
+        .stderr(Stdio::piped())
+        .spawn()?;
+    until_listening(port).await?;
+    let agent = Session::http_with(&format!("http://127.0.0.1:{port}/mcp"), &text(&signed["token"])?).await?;
+    agent.refusal("delete_execution", json!({"id": 1})).await?;
+    server.start_kill()?;
+    has(
+        String::from_utf8(server.wait_with_output().await?.stderr)?,
+        r#"caller{sub="agent-7"}: write tool="delete_execution""#,
+    )
 }
 
 fn sdk_modules() -> Result<PathBuf> {

@@ -19,6 +19,11 @@ pub fn free_port() -> Result<u16> {
     Ok(std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
 }
 
+/// An HTTP client for loopback.
+pub fn client() -> Result<reqwest::Client> {
+    Ok(reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?)
+}
+
 /// Serves `router` on loopback until the program ends, and gives its URL.
 pub async fn serve(router: axum::Router) -> Result<String> {
     use axum::serve::ListenerExt;

@@ -12,7 +12,8 @@ use crate::auth::Caller;
 
 pub(super) const SESSION_HEADER: &str = "mcp-session-id";
 /// How many events of a stream are kept for a client that resumes it. rmcp's default of 16 is a few seconds of progress.
-const REPLAY_DEPTH: usize = 4096;
+/// It sets room aside for all of them for every call, and keeps that for a minute, so many more would cost gigabytes.
+const REPLAY_DEPTH: usize = 64;
 
 pub(super) struct Sessions {
     pub(super) manager: Arc<LocalSessionManager>,

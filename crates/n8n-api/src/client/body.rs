@@ -34,7 +34,9 @@ pub(super) async fn read(response: &mut Response, watch: Download<'_>) -> Result
             return Err(Unread::TooLarge);
         }
         if end > room.bytes().len() {
-            let size = if end <= announced { announced } else { end.saturating_mul(4).min(most) };
+            // Counting down from the limit keeps the last copy to a quarter of it.
+            let steps = std::iter::successors(Some(most), |size| Some(size / 4)).take_while(|size| *size >= end);
+            let size = if end <= announced { announced } else { steps.last().unwrap_or(most) };
             let mut larger = Room::new(size).map_err(|_| Unread::NoMemory)?;
             larger.put(0, room.bytes().get(..length).unwrap_or_default());
             room = larger;
