@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use exec_format::Execution;
 use lru::LruCache;
+use n8n_api::client::Error;
 use tokio::sync::OnceCell;
 
 use crate::in_use::InUse;
@@ -12,10 +13,12 @@ use crate::in_use::InUse;
 /// What an execution takes beside its text and index.
 const OVERHEAD: u64 = 4 << 10;
 
+type Outcome = Result<Arc<Execution>, Error>;
+
 pub(crate) struct Held {
     capacity: u64,
     state: Mutex<State>,
-    downloads: InUse<OnceCell<Arc<Execution>>>,
+    downloads: InUse<OnceCell<Outcome>>,
 }
 
 struct State {
@@ -42,20 +45,19 @@ impl Held {
         state.bytes -= state.kept.pop(id).map_or(0, |(_, bytes)| bytes);
     }
 
-    /// Runs `download` and keeps what it brings. Calls that want the same execution at once share one.
-    pub(crate) async fn shared<E>(
-        &self,
-        id: &str,
-        download: impl Future<Output = Result<Arc<Execution>, E>>,
-    ) -> Result<Arc<Execution>, E> {
-        let download = async || {
-            let execution = download.await?;
-            self.keep(id, &execution);
-            // A call that comes later must not be given this one unchecked.
-            self.downloads.forget(id);
-            Ok(execution)
+    /// Runs `download` and keeps what it brings. Calls that want the same execution at once share one, and its failure.
+    pub(crate) async fn shared(&self, id: &str, download: impl Future<Output = Outcome>) -> Outcome {
+        let download = async || match download.await {
+            // The next call may have a higher limit.
+            Err(error @ Error::TooLarge { .. }) => Err(error),
+            outcome => {
+                outcome.iter().for_each(|execution| self.keep(id, execution));
+                // A call that comes later must not be given this one unchecked.
+                self.downloads.forget(id);
+                Ok(outcome)
+            }
         };
-        self.downloads.get(id).get_or_try_init(download).await.cloned()
+        self.downloads.get(id).get_or_try_init(download).await?.clone()
     }
 
     fn keep(&self, id: &str, execution: &Arc<Execution>) {

@@ -82,6 +82,14 @@ impl Failure {
         Self { message: message.into(), data: FailureData::default(), is_outage: false }
     }
 
+    /// The failure of a write that nothing reads back.
+    pub(crate) fn of_write(error: n8n_api::client::Error) -> Self {
+        match error.may_have_been_taken() {
+            true => Self::from(error).and("n8n may have done it all the same"),
+            false => error.into(),
+        }
+    }
+
     /// The failure with a call that may help.
     pub(crate) fn suggesting(mut self, call: Call) -> Self {
         self.data.guidance.push(call);

@@ -64,6 +64,11 @@ impl<T> Scan<T> {
         self.steps.iter().filter_map(|step| step.outcome.as_ref().ok()?.as_ref())
     }
 
+    /// Why the first execution that was skipped could not be read.
+    pub(crate) fn first_skip(&self) -> Option<&String> {
+        self.steps.iter().find_map(|step| step.outcome.as_ref().err())
+    }
+
     /// The coverage of a reply that shows only the first `shown` results, so that its cursor leads to the others.
     pub(crate) fn coverage(&self, shown: usize) -> Coverage {
         let mut results = self.steps.iter().enumerate().filter(|(_, step)| matches!(step.outcome, Ok(Some(_))));

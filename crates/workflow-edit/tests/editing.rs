@@ -264,6 +264,18 @@ fn each_rule_finds_its_fault() {
             "noSuchOutput",
             Severity::Warning,
         ),
+        (
+            workflow(
+                &[
+                    hook(),
+                    node("N", "switch", json!({"rules": {"values": [{}, {}]}})),
+                    node("Later", "noOp", json!({})),
+                ],
+                "Hook>N N:1>Later N:2>Later",
+            ),
+            "noSuchOutput",
+            Severity::Warning,
+        ),
         (with("agent", json!({})), "noModel", Severity::Error),
         (with("splitInBatches", json!({})), "loopNeverReturns", Severity::Warning),
         (with("set", json!({"apiKey": "k9Xw2mQ7vT4z"})), "literalSecret", Severity::Warning),

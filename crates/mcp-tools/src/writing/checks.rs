@@ -1,11 +1,12 @@
 //! Looks up what a workflow expects of its instance.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use exec_format::{Execution, missing_field};
 use futures::StreamExt;
+use n8n_api::Workflow;
 use n8n_api::client::{Error, ExecutionFilter};
 use workflow_edit::{Check, Problem, Subject};
 
@@ -35,7 +36,7 @@ pub(crate) async fn failed_checks(
         let workflow_id = workflow_id.filter(|_| asks(|subject| matches!(subject, Subject::Field { .. })))?;
         Some(tokio::time::timeout(PATIENCE, latest_real_execution(context, workflow_id)).await.ok().flatten())
     };
-    let (credentials, execution, absent) = tokio::join!(credentials, execution, absent_workflows(context, checks));
+    let (credentials, execution, workflows) = tokio::join!(credentials, execution, named_workflows(context, checks));
 
     let missing = |check: &Check| match &check.subject {
         Subject::Credential { kind, id: None } => Some(format!("needs a credential for {kind}, and has none")),
@@ -45,12 +46,22 @@ pub(crate) async fn failed_checks(
                 .then(|| format!("uses the {kind} credential {id}, which is not among those that this API key can see"))
         }
         Subject::Workflow(id) if id.is_empty() => Some("names no sub-workflow to call".into()),
-        Subject::Workflow(id) => {
-            absent.contains(id).then(|| format!("calls the workflow {id}, which does not exist or is archived"))
+        Subject::Workflow(id) => workflows
+            .get(id)?
+            .as_ref()
+            .ok()?
+            .is_none()
+            .then(|| format!("calls the workflow {id}, which does not exist or is archived")),
+        Subject::ErrorWorkflow(id) => {
+            let why = match workflows.get(id)?.as_ref().ok()? {
+                None => "does not exist or is archived",
+                Some(found) if found.graph.nodes().iter().any(|node| node.short_type() == "errorTrigger") => {
+                    return None;
+                }
+                Some(_) => "has no Error Trigger",
+            };
+            Some(format!("its error workflow {id} {why}, so no failure is reported"))
         }
-        Subject::ErrorWorkflow(id) => absent
-            .contains(id)
-            .then(|| format!("its error workflow {id} does not exist or is archived, so no failure is reported")),
         Subject::Field { sources, path } => {
             let execution = execution.as_ref()?.as_ref()?;
             let each: Option<Vec<_>> =
@@ -66,6 +77,10 @@ pub(crate) async fn failed_checks(
         }
     };
     let unchecked = [
+        workflows
+            .values()
+            .any(Result::is_err)
+            .then_some("the workflows that it calls or reports to, as some could not be read"),
         credentials
             .as_ref()
             .and_then(|listed| listed.as_ref().err())
@@ -81,24 +96,20 @@ pub(crate) async fn failed_checks(
     )
 }
 
-async fn absent_workflows(context: &Context, checks: &[Check]) -> HashSet<String> {
+/// Each workflow that `checks` name, if it can be used; or the error that reading it gave.
+async fn named_workflows(context: &Context, checks: &[Check]) -> HashMap<String, Result<Option<Workflow>, Error>> {
     let id_of = |check: &Check| match &check.subject {
         Subject::Workflow(id) | Subject::ErrorWorkflow(id) if !id.is_empty() => Some(id.clone()),
         _ => None,
     };
-    let if_absent = |id: String| async move {
-        let found = context.client().workflow(&id).await;
-        found.map_or_else(|error| error == Error::NotFound, |workflow| workflow.archived).then_some(id)
+    let read = |id: String| async move {
+        match context.client().workflow(&id).await {
+            Err(Error::NotFound) => (id, Ok(None)),
+            found => (id, found.map(|workflow| Some(workflow).filter(|workflow| !workflow.archived))),
+        }
     };
     let ids: BTreeSet<String> = checks.iter().filter_map(id_of).collect();
-    futures::stream::iter(ids)
-        .map(if_absent)
-        .buffer_unordered(8)
-        .collect::<Vec<_>>()
-        .await
-        .into_iter()
-        .flatten()
-        .collect()
+    futures::stream::iter(ids).map(read).buffer_unordered(8).collect().await
 }
 
 /// A manual run may have used pinned data.

@@ -102,9 +102,8 @@ async fn post(context: &Context, definition: &mut Definition, notes: &mut Vec<St
             answer = send(definition).await;
         }
     }
-    match answer {
-        Ok(body) => Ok(Workflow::read(body)
-            .map_err(|error| format!("the workflow was created, but n8n's answer cannot be read: {error}"))?),
+    match answer.and_then(Workflow::answered) {
+        Ok(created) => Ok(created),
         Err(error) if error.may_have_been_taken() => Err(Failure::from(error)
             .and("the workflow may have been created all the same")
             .suggesting(Call::new("list_workflows").with("name", definition.name.as_str()))),

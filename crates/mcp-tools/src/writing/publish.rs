@@ -66,6 +66,10 @@ pub(crate) async fn publish(
         now.stored().active && now.stored().active_version_id.as_ref().is_none_or(|live| Some(live) == wanted.as_ref());
     match outcome {
         Ok(()) if is_live => Ok(now),
+        // Only the answer was lost. A 500 is n8n's own word that it failed.
+        Err(error) if is_live && error.may_have_been_taken() && !matches!(error, Error::Status { status: 500, .. }) => {
+            Ok(now)
+        }
         Ok(()) => Err(after_failure(
             context,
             current,

@@ -89,8 +89,10 @@ pub(crate) async fn update(
         _ => None,
     };
     // The name, tags and settings are outside of versions, so changing them must not ship a waiting draft.
-    let is_unversioned =
-        old.active && !changes_nodes && (is_changed || tags.is_some()) && before.live_version().is_some();
+    let is_unversioned = old.active
+        && !changes_nodes
+        && (if is_changed { as_draft } else { tags.is_some() })
+        && before.live_version().is_some();
     let publishes = terms.publish && !is_unversioned && callers.is_none();
     if publishes && terms.base_version_id.is_none() {
         refuse_unseen_draft(before, "baseVersionId")?;

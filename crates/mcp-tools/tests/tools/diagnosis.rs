@@ -199,6 +199,30 @@ async fn ordinary_data_and_guarded_reads_are_no_findings() {
 }
 
 #[tokio::test]
+async fn swallowed_errors_that_all_differ_are_counted_together() {
+    let name = |n: u8| format!("{}{}", char::from(b'a' + n / 26), char::from(b'a' + n % 26));
+    let error =
+        |n: u8| if n.is_multiple_of(4) { "timed out".into() } else { format!("customer {} not found", name(n)) };
+    let nodes = [
+        ("In", "noOp", json!({}), gave(json!(vec![json!({}); 200]))),
+        (
+            "Call",
+            "code",
+            json!({"onError": "continueRegularOutput"}),
+            gave((0..200).map(|n| json!({"error": error(n)})).collect()),
+        ),
+    ];
+    let summary = Agent::with([execution(1, "success", &nodes)]).data("get_execution", json!({"id": 1})).await;
+    assert_eq!(
+        [0, 1].map(|at| summary["findings"][at]["detail"].clone()),
+        [
+            "failed on 150 of 200 items, and went on, with 150 different errors; the first: customer ab not found",
+            "failed on 50 of 200 items, and went on: timed out"
+        ]
+    );
+}
+
+#[tokio::test]
 async fn missing_data_is_explained() {
     let mut unsaved = execution(1, "success", &[]);
     unsaved["workflowData"]["settings"] = json!({"saveDataSuccessExecution": "none"});

@@ -6,6 +6,7 @@ mod arguments;
 mod catalogue;
 mod client;
 mod diagnosis;
+mod faults;
 mod freshness;
 mod generated;
 mod investigation;

@@ -13,8 +13,12 @@ use super::http::{Http, redirect_of, start_of};
 
 impl Http {
     pub(super) async fn refusal(&self, method: &Method, path: &[&str], response: Response) -> Error {
-        if let Some(to) = redirect_of(&response) {
-            return Error::Redirect { url: self.address.to_string(), to: without_secrets(&to) };
+        match (redirect_of(&response), self.address.to_string()) {
+            (Some(to), url) if to.origin() == response.url().origin() => {
+                return Error::NotN8n { url, answer: format!("with a redirect to {}", without_secrets(&to)) };
+            }
+            (Some(to), url) => return Error::Redirect { url, to: without_secrets(&to) },
+            (None, _) => {}
         }
         let status = response.status();
         let retry_after = response

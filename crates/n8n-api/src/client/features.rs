@@ -49,11 +49,12 @@ impl Client {
         self.0.list_features.or_ask(ask).await
     }
 
-    /// Whether an edit of a published workflow can be saved without going live. In doubt, it cannot.
+    /// Whether an edit of a published workflow can be saved without going live. In doubt, it cannot; but only
+    /// n8n's own word is remembered.
     pub async fn has_drafts(&self) -> Result<bool, Error> {
         let ask = async {
-            if let Ok(description) = self.get(&["openapi.yml"], &Query::new()).await {
-                return Ok(description.contains("publishIfActive"));
+            if self.get(&["openapi.yml"], &Query::new()).await.is_ok_and(|api| api.contains("publishIfActive")) {
+                return Ok(true);
             }
             // n8n cannot serve that file when it is installed below a hidden directory, as npx and nvm do it. This
             // request cannot succeed, since no workflow has that id and the flag has no valid value; its refusal tells.
@@ -62,13 +63,21 @@ impl Client {
                 .send(Method::PUT, &["workflows", "0"], &vec![("publishIfActive", "unset".into())], Some(body))
                 .await
             {
-                Err(Error::Status { status: 400, message, .. }) => {
-                    Ok(message.contains("publishIfActive") && !message.contains("Unknown query"))
+                Err(Error::Status { status: 400, message, .. }) if message.contains("publishIfActive") => {
+                    Ok(!message.contains("Unknown query"))
                 }
-                Err(error) if error.is_transient() || matches!(error, Error::Unauthorized) => Err(error),
-                _ => Ok(false),
+                Ok(_) => Err(Error::unreadable("it does not say whether this n8n has drafts")),
+                Err(error) => Err(error),
             }
         };
-        self.0.drafts.or_ask(ask).await
+        match self.0.drafts.or_ask(ask).await {
+            Err(
+                Error::NotFound
+                | Error::Status { status: 400 | 405, .. }
+                | Error::Forbidden { .. }
+                | Error::Settings(_),
+            ) => Ok(false),
+            answer => answer,
+        }
     }
 }

@@ -100,6 +100,10 @@ impl Client {
         self.0.backend.as_ref().map_err(Clone::clone)
     }
 
+    fn max_bytes(&self) -> u64 {
+        if let Ok(Backend::Http(http)) = self.backend() { http.max_bytes } else { 0 }
+    }
+
     /// Where the instance is; `None` for a recording. An error names what is wrong with the settings.
     pub fn address(&self) -> Result<Option<&Address>, Error> {
         Ok(match self.backend()? {
@@ -110,7 +114,9 @@ impl Client {
 
     /// The body of `GET /api/v1/PATH`, where `path` is the segments.
     pub async fn get(&self, path: &[&str], query: &Query) -> Result<String, Error> {
-        self.download(path, query, Download::default()).await.map(String::from)
+        // Only executions take turns, so nothing else may be as large as they.
+        let max_bytes = (self.max_bytes() / 4).max(32 << 20);
+        self.download(path, query, Download { max_bytes, ..Download::default() }).await.map(String::from)
     }
 
     async fn download(&self, path: &[&str], query: &Query, watch: Download<'_>) -> Result<ByteString, Error> {
@@ -160,17 +166,14 @@ impl Client {
     /// An execution without its data, which is quick at any size.
     pub async fn execution_meta(&self, id: &str) -> Result<ExecutionMeta, Error> {
         let body = self.get(&["executions", id], &Query::new()).await?;
-        Ok(ExecutionMeta::read(Raw::parse(&body).map_err(Error::unreadable)?))
+        ExecutionMeta::answered(&body)
     }
 
     /// An execution with its data. One that n8n withholds as too large is asked for again if it is under our own limit.
     pub async fn execution(&self, id: &str, watch: Download<'_>) -> Result<Execution, Error> {
         let mut query = vec![("includeData", "true".to_owned())];
         let first = self.indexed(id, &query, watch).await?;
-        let limit = match self.backend()? {
-            Backend::Http(http) => http.max_bytes.min(watch.max_bytes),
-            Backend::Recorded(_) => 0,
-        };
+        let limit = self.max_bytes().min(watch.max_bytes);
         if !first.is_withheld || first.meta.stored_bytes.unwrap_or(0) >= limit {
             return Ok(first);
         }
@@ -194,7 +197,7 @@ impl Client {
 
     /// A stored workflow.
     pub async fn workflow(&self, id: &str) -> Result<Workflow, Error> {
-        Workflow::read(self.get(&["workflows", id], &Query::new()).await?).map_err(Error::unreadable)
+        Workflow::answered(self.get(&["workflows", id], &Query::new()).await?)
     }
 
     /// The nodes and connections of one version of a workflow.
@@ -231,6 +234,22 @@ impl Client {
             return Err(Error::unreadable("it is no list; is the URL that of n8n?"));
         }
         Ok((rows.elements().map(read).collect(), page.get("nextCursor").text().map(String::from)))
+    }
+}
+
+impl ExecutionMeta {
+    /// The execution that `body` must hold. A proxy may answer with JSON of its own.
+    pub fn answered(body: &str) -> Result<Self, Error> {
+        let meta = Self::read(Raw::parse(body).map_err(Error::unreadable)?);
+        Some(meta).filter(|meta| !meta.id.is_empty()).ok_or_else(|| Error::unreadable("it is no execution"))
+    }
+}
+
+impl Workflow {
+    /// The workflow that `body` must hold.
+    pub fn answered(body: String) -> Result<Self, Error> {
+        let workflow = Self::read(body).map_err(Error::unreadable)?;
+        Some(workflow).filter(|workflow| !workflow.id.is_empty()).ok_or_else(|| Error::unreadable("it is no workflow"))
     }
 }
 

@@ -32,7 +32,8 @@ fn follow(key: &str, value: &mut Value, old: &str, new: &str) {
     match value {
         Value::Object(object) => object.iter_mut().for_each(|(key, child)| follow(key, child, old, new)),
         Value::Array(array) => array.iter_mut().for_each(|child| follow(key, child, old, new)),
-        Value::String(text) if is_code(key, text) => {
+        // A name is written as it is, or with escapes.
+        Value::String(text) if (text.contains(old) || text.contains('\\')) && is_code(key, text) => {
             for reference in node_references(text).into_iter().rev().filter(|reference| reference.name == old) {
                 let quoted =
                     |quote: char| new.replace('\\', "\\\\").replace(quote, &format!("\\{quote}")).replace('\n', "\\n");

@@ -70,7 +70,7 @@ impl Document {
     /// The problems that the workflow shows by itself, errors first. [`Document::checks`] has those that need the instance.
     pub fn problems(&self) -> Vec<Problem> {
         let flow = Flow::of(&self.workflow.graph);
-        let mut problems = structure::problems(&flow);
+        let mut problems = structure::problems(self, &flow);
         problems.extend(flow.working().flat_map(|node| parameters::problems(self, &flow, node)));
         problems.extend(settings::unknown_time_zone(self.root().get("settings")));
         problems.sort_by_key(|problem| problem.severity);

@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 
+use json_view::View;
 use n8n_api::Node;
 
 use super::Severity::{Error, Warning};
 use super::{Flow, Problem, identity};
+use crate::Document;
 
 /// The AI nodes that cannot run without a chat model.
 const NEED_MODEL: [&str; 9] = [
@@ -20,7 +22,7 @@ const NEED_MODEL: [&str; 9] = [
     "toolVectorStore",
 ];
 
-pub(super) fn problems(flow: &Flow) -> Vec<Problem> {
+pub(super) fn problems(document: &Document, flow: &Flow) -> Vec<Problem> {
     let graph = flow.graph;
     let (mut problems, mut names) = (Vec::new(), HashSet::new());
     for node in graph.nodes().iter().filter(|node| !names.insert(&node.name)) {
@@ -73,9 +75,11 @@ pub(super) fn problems(flow: &Flow) -> Vec<Problem> {
                 format!("cannot be reached from a trigger{others}"),
             ));
         }
-        problems.extend(
-            missing_model(flow, node).into_iter().chain(open_loop(flow, node)).chain(absent_output(flow, node)),
-        );
+        problems.extend(missing_model(flow, node).into_iter().chain(open_loop(flow, node)).chain(absent_output(
+            flow,
+            node,
+            document.view(node.parameters),
+        )));
     }
     problems
 }
@@ -104,13 +108,21 @@ fn open_loop(flow: &Flow, node: &Node) -> Option<Problem> {
         .then(|| Problem::new(Warning, "loopNeverReturns", Some(node), "", message))
 }
 
-/// An API key cannot read node descriptions, so this knows only the core nodes whose outputs are fixed.
-fn absent_output(flow: &Flow, node: &Node) -> Option<Problem> {
+/// An API key cannot read node descriptions, so this knows only the core nodes that are used most.
+fn absent_output(flow: &Flow, node: &Node, parameters: View) -> Option<Problem> {
     let outputs = usize::from(node.has_error_output)
         + match node.node_type.strip_prefix("n8n-nodes-base.")? {
             "aggregate" | "code" | "executeWorkflow" | "filter" | "httpRequest" | "limit" | "merge" | "noOp"
             | "set" | "sort" | "splitOut" | "wait" => 1,
-            "if" | "splitInBatches" => 2,
+            "if" => 2,
+            "splitInBatches" => 1 + usize::from(node.type_version >= 2.0),
+            "switch"
+                if node.type_version >= 3.0 && parameters.get("mode").text().is_none_or(|mode| mode == "rules") =>
+            {
+                let has_fallback =
+                    parameters.at("/options/fallbackOutput").text().is_some_and(|output| output == "extra");
+                parameters.at("/rules/values").child_count().max(1) + usize::from(has_fallback)
+            }
             _ => return None,
         };
     let link = flow.graph.links_from(&node.name).find(|link| link.output >= outputs)?;

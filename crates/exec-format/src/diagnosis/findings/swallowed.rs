@@ -12,6 +12,7 @@ use crate::reader::{NodeRun, NodeRuns};
 use crate::words::{normalised, plural};
 
 const MOST_INDEXES: usize = 5;
+const MOST_FAULTS: usize = 5;
 
 /// One error that did not stop the workflow.
 struct Swallowed<'a> {
@@ -107,9 +108,10 @@ pub(super) fn failed_calls<'a>(case: &'a Case, node: NodeRuns<'a>) -> Vec<Findin
     })
 }
 
-/// One finding for each distinct fault.
-fn grouped(kind: FindingKind, errors: Vec<Swallowed>, describe: impl Fn(&Swallowed, usize) -> String) -> Vec<Finding> {
-    let mut groups: IndexMap<String, Vec<Swallowed>> = IndexMap::new();
+/// The errors by fault, each group with how many wordings it holds. Errors that name a person or a product all differ,
+/// so where there are many, the rare ones count together.
+fn by_fault(errors: Vec<Swallowed>) -> Vec<(Vec<Swallowed>, usize)> {
+    let (mut groups, total) = (IndexMap::<String, Vec<Swallowed>>::new(), errors.len());
     // Reading an error costs far more than comparing two, and thousands of items tend to share one.
     let mut keys = std::collections::HashMap::new();
     for swallowed in errors {
@@ -119,8 +121,20 @@ fn grouped(kind: FindingKind, errors: Vec<Swallowed>, describe: impl Fn(&Swallow
         });
         groups.entry(key.clone()).or_default().push(swallowed);
     }
-    groups.sort_by(|_, a, _, b| b.len().cmp(&a.len()));
-    let finding = |group: &Vec<Swallowed>| {
+    let are_few = groups.len() <= MOST_FAULTS;
+    let (common, rare): (Vec<_>, Vec<_>) =
+        groups.into_values().partition(|group| are_few || group.len() * MOST_FAULTS >= total);
+    let wordings = rare.len();
+    let mut rare: Vec<_> = rare.into_iter().flatten().collect();
+    rare.sort_by_key(|swallowed| (swallowed.run.index, swallowed.place));
+    let mut groups: Vec<_> = common.into_iter().map(|group| (group, 1)).chain([(rare, wordings)]).collect();
+    groups.sort_by_key(|(group, _)| std::cmp::Reverse(group.len()));
+    groups
+}
+
+/// One finding for each fault.
+fn grouped(kind: FindingKind, errors: Vec<Swallowed>, describe: impl Fn(&Swallowed, usize) -> String) -> Vec<Finding> {
+    let finding = |(group, wordings): (Vec<Swallowed>, usize)| {
         let first = group.first()?;
         let fault = Fault::read(first.error, first.run.node.reader.redactor, Some(first.run.node));
         let indexes: Vec<usize> = group
@@ -139,14 +153,19 @@ fn grouped(kind: FindingKind, errors: Vec<Swallowed>, describe: impl Fn(&Swallow
                 .with("limit", 1),
             None => first.run.call(),
         };
+        let which = if wordings > 1 { format!(", with {wordings} different errors; the first") } else { String::new() };
         Some(Finding {
             count: Some(group.len()),
             run_index: first.run.index_if_several(),
             item_indexes: (!indexes.is_empty()).then_some(indexes),
             error: (fault.was_sent() || fault.line.is_some()).then(|| fault.excerpt().show(ERROR_LIMITS)),
             call,
-            ..Finding::new(kind, first.run.node, format!("{}: {}", describe(first, group.len()), fault.headline()))
+            ..Finding::new(
+                kind,
+                first.run.node,
+                format!("{}{which}: {}", describe(first, group.len()), fault.headline()),
+            )
         })
     };
-    groups.values().filter_map(finding).collect()
+    by_fault(errors).into_iter().filter_map(finding).collect()
 }

@@ -1,6 +1,6 @@
 //! `delete_execution`
 
-use n8n_api::client::Method;
+use n8n_api::client::{Error, Method};
 use serde_json::json;
 
 use crate::loader::missing_execution;
@@ -25,11 +25,9 @@ impl Tool for DeleteExecution {
                 json_view::clip(id, 100)
             )));
         }
-        context
-            .client()
-            .send(Method::DELETE, &["executions", id], &Vec::new(), None)
-            .await
-            .map_err(|error| missing_execution(id, error))?;
+        context.client().send(Method::DELETE, &["executions", id], &Vec::new(), None).await.map_err(|error| {
+            if error == Error::NotFound { missing_execution(id, error) } else { Failure::of_write(error) }
+        })?;
         context.reply(format!("Deleted execution {id}"), json!({"id": id}))
     }
 }

@@ -1,7 +1,6 @@
 //! `retry_execution`
 
 use exec_format::{Depth, renamed_since, unreached_edits};
-use json_view::Raw;
 use n8n_api::client::{Error, ExecutionFilter};
 use n8n_api::{ExecutionMeta, id_order};
 use serde_json::json;
@@ -52,32 +51,30 @@ impl Tool for RetryExecution {
         let earlier = retries(&context, meta).await.unwrap_or_default();
 
         context.progress.say(format!("Retrying execution {id}"));
-        let new_id =
-            match context.client().post(&["executions", &id, "retry"], json!({"loadWorkflow": use_draft})).await {
-                Ok(body) => Raw::parse(&body).unwrap_or_default().field_text("id"),
-                Err(error) if error.is_unsupported() => {
-                    return Err(Failure::new("this n8n's API cannot retry executions"));
-                }
-                // n8n answers only when the run has ended, so it may well be running.
-                Err(error) if error.may_have_been_taken() => {
-                    let started = retries(&context, meta)
-                        .await
-                        .unwrap_or_default()
-                        .into_iter()
-                        .filter(|retry| !earlier.contains(retry));
-                    let ids = Some(started.collect::<Vec<_>>().join(", ")).filter(|ids| !ids.is_empty());
-                    let state = ids.map_or_else(
-                        || "no new retry of it is listed".into(),
-                        |ids| {
-                            format!("a retry of it did start, as execution {ids}: read that instead of retrying again")
-                        },
-                    );
-                    return Err(Failure::from(error)
-                        .and(state)
-                        .suggesting(Call::new("list_executions").with("workflowId", meta.workflow_id.as_str())));
-                }
-                Err(error) => return Err(error.into()),
-            };
+        let answer = context.client().post(&["executions", &id, "retry"], json!({"loadWorkflow": use_draft})).await;
+        let new_id = match answer.and_then(|body| ExecutionMeta::answered(&body)) {
+            Ok(retry) => retry.id,
+            Err(error) if error.is_unsupported() => {
+                return Err(Failure::new("this n8n's API cannot retry executions"));
+            }
+            // n8n answers only when the run has ended, so it may well be running.
+            Err(error) if error.may_have_been_taken() => {
+                let started = retries(&context, meta)
+                    .await
+                    .unwrap_or_default()
+                    .into_iter()
+                    .filter(|retry| !earlier.contains(retry));
+                let ids = Some(started.collect::<Vec<_>>().join(", ")).filter(|ids| !ids.is_empty());
+                let state = ids.map_or_else(
+                    || "no new retry of it is listed".into(),
+                    |ids| format!("a retry of it did start, as execution {ids}: read that instead of retrying again"),
+                );
+                return Err(Failure::from(error)
+                    .and(state)
+                    .suggesting(Call::new("list_executions").with("workflowId", meta.workflow_id.as_str())));
+            }
+            Err(error) => return Err(error.into()),
+        };
         let retry = context
             .loader
             .execution(&new_id, &context.progress)

@@ -74,7 +74,12 @@ impl Tool for SummarizeFailures {
                         coverage.caveat()
                     )
                 }
-                None => format!("No failures found{}", coverage.caveat()),
+                None => match scan.first_skip() {
+                    Some(why) => {
+                        format!("There are failures, but none could be read; the latest: {}", json_view::clip(why, 200))
+                    }
+                    None => format!("No failures found{}", coverage.caveat()),
+                },
             };
             let shown: Vec<FailureGroup> = groups.iter().skip(offset).take(count).cloned().collect();
             let next = match offset + count < total {

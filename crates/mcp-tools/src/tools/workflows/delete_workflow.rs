@@ -43,7 +43,11 @@ impl Tool for DeleteWorkflow {
             );
         }
         if self.permanent == Some(true) {
-            context.client().send(Method::DELETE, &["workflows", id], &Vec::new(), None).await?;
+            context
+                .client()
+                .send(Method::DELETE, &["workflows", id], &Vec::new(), None)
+                .await
+                .map_err(Failure::of_write)?;
             return context
                 .reply(format!("Deleted {name} and its executions for good"), json!({"id": id, "deleted": true}));
         }
@@ -52,7 +56,7 @@ impl Tool for DeleteWorkflow {
                 error if error.is_unsupported() => {
                     Failure::new(format!("this n8n's API cannot archive, and deleting {name} also deletes all its executions; nothing was done. Pass permanent if that is meant"))
                 }
-                other => other.into(),
+                other => Failure::of_write(other),
             })?;
         }
         context

@@ -49,7 +49,7 @@ impl Tool for ValidateWorkflow {
         let errors = problems.iter().filter(|problem| problem.severity == Severity::Error).count();
         let warnings = problems.len() - errors;
         let message = problems.first().map_or_else(
-            || "No problems found".into(),
+            || format!("No problems found{}", if not_checked.is_empty() { "" } else { " in what could be checked" }),
             |first| format!("{} and {}; first: {first}", plural(errors, "error"), plural(warnings, "warning")),
         );
         let reply = Reply::new(message, Head { valid: errors == 0, errors, warnings, not_checked });

@@ -1,0 +1,96 @@
+//! What the tools say when a proxy answers in n8n's place, or n8n's answer is lost.
+
+use std::time::Duration;
+
+use n8n_api::client::Client;
+use serde_json::{Value, json};
+use wiremock::matchers::{any, method, path};
+use wiremock::{Mock, MockBuilder, MockServer, ResponseTemplate};
+
+use crate::support::*;
+
+fn said(body: Value) -> ResponseTemplate {
+    ResponseTemplate::new(200).set_body_json(body)
+}
+
+/// A server on which the first of `answers` that matches counts.
+async fn server(answers: impl IntoIterator<Item = (MockBuilder, ResponseTemplate)>) -> (MockServer, Agent) {
+    let server = MockServer::start().await;
+    for (request, answer) in answers {
+        request.respond_with(answer).mount(&server).await;
+    }
+    let agent = Agent::at(&server.uri());
+    (server, agent)
+}
+
+fn workflow(changes: Value) -> (MockBuilder, ResponseTemplate) {
+    let mut workflow = json!({"id": "W", "name": "Orders", "versionId": "v2", "nodes": [{"name": "Start", "type": "n8n-nodes-base.manualTrigger"}], "connections": {}});
+    workflow.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    (Mock::given(method("GET")).and(path("/api/v1/workflows/W")), said(workflow))
+}
+
+#[tokio::test]
+async fn a_proxys_answer_is_not_remembered_as_what_n8n_can_do() {
+    let login = ResponseTemplate::new(302).insert_header("location", "http://127.0.0.1:9/login");
+    for answer in [login, said(json!({})), ResponseTemplate::new(404)] {
+        let (n8n, _) = server([(Mock::given(any()), answer)]).await;
+        let client = Client::new(settings(&n8n.uri()));
+        assert_ne!(client.has_drafts().await, Ok(true));
+        n8n.reset().await;
+        Mock::given(any())
+            .respond_with(ResponseTemplate::new(200).set_body_string("name: publishIfActive"))
+            .mount(&n8n)
+            .await;
+        assert_eq!(client.has_drafts().await, Ok(true));
+    }
+}
+
+#[tokio::test]
+async fn where_any_save_goes_live_a_new_name_does_not_ship_a_waiting_draft() {
+    let with_draft =
+        workflow(json!({"active": true, "activeVersionId": "v1", "activeVersion": {"nodes": [], "connections": {}}}));
+    let (n8n, agent) = server([with_draft]).await;
+    let refusal = agent.refusal("update_workflow", json!({"id": "W", "name": "Renamed", "publish": true})).await;
+    assert_has(refusal, "the saved draft differs from the live version");
+    let requests = n8n.received_requests().await.unwrap();
+    assert!(requests.iter().all(|request| request.method == "GET" || request.url.path() == "/api/v1/workflows/0"));
+}
+
+#[tokio::test]
+async fn json_of_another_kind_is_no_workflow_and_no_retry() {
+    let failure = execution(1, "error", &[("In", "noOp", json!({}), failed(json!({"message": "no"})))]);
+    let foreign = said(json!({"message": "upstream unavailable"}));
+    let (_n8n, agent) =
+        server([(Mock::given(path("/api/v1/executions/1")), said(failure)), (Mock::given(any()), foreign)]).await;
+    assert_has(agent.refusal("get_workflow", json!({"id": "W"})).await, "it is no workflow");
+    let new = json!({"name": "New", "nodes": [], "connections": {}});
+    assert_has(agent.refusal("create_workflow", new).await, "may have been created");
+    assert_has(agent.refusal("retry_execution", json!({"id": 1})).await, "it is no execution");
+}
+
+#[tokio::test]
+async fn what_a_failed_request_leaves_unknown_is_said() {
+    let rows = said(json!({"data": [{"id": "1", "status": "error"}]}));
+    let (_n8n, agent) = server([
+        workflow(json!({"settings": {"errorWorkflow": "E"}})),
+        (Mock::given(path("/api/v1/executions")), rows),
+        (Mock::given(any()), ResponseTemplate::new(502)),
+    ])
+    .await;
+    let (checked, deleted, scanned) = tokio::join!(
+        agent.text("validate_workflow", json!({"id": "W"})),
+        agent.refusal("delete_execution", json!({"id": 1})),
+        agent.text("summarize_failures", json!({})),
+    );
+    assert_has(checked, "some could not be read");
+    assert_has(deleted, "may have done it all the same");
+    assert_has(scanned, "There are failures, but none could be read");
+}
+
+#[tokio::test]
+async fn calls_that_share_a_download_share_its_failure() {
+    let refusal = ResponseTemplate::new(400).set_delay(Duration::from_millis(300));
+    let (n8n, agent) = server([(Mock::given(any()), refusal)]).await;
+    futures::future::join_all((0..8).map(|_| agent.refusal("get_execution", json!({"id": 1})))).await;
+    assert_eq!(n8n.received_requests().await.unwrap().len(), 1);
+}
