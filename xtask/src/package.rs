@@ -50,7 +50,7 @@ pub async fn run() -> Result<()> {
         crate::run(
             Command::new("tar").args(["-xf", &format!("target/package/{name}-{VERSION}.crate")]).current_dir(home),
         )?;
-        patches += &format!("{name}.path = \"{name}-{VERSION}\"\n");
+        patches += &format!("{name}.path = '{}/{name}-{VERSION}'\n", home.display());
     }
     // The unpacked crates stand in for a registry that has them.
     std::fs::write(home.join("patches.toml"), patches)?;

@@ -141,7 +141,11 @@ impl Case {
         screen.line(Style::Bold, &report.message);
         let link = |label: &str, id: &Option<String>| id.as_ref().map(|id| format!("{label} {id}"));
         let facts = [
-            Some(format!("Execution {} of {}", head.id, head.workflow_name)),
+            Some(format!(
+                "Execution {} of {}",
+                head.id,
+                if head.workflow_name.is_empty() { &head.workflow_id } else { &head.workflow_name }
+            )),
             Some(format!("{} ({})", head.status, head.mode)),
             head.started_at.clone(),
             head.duration.map(duration),
@@ -186,7 +190,9 @@ impl Case {
         if !report.not_reached.is_empty() {
             screen.line(Style::Dim, &format!("    not reached: {}", report.not_reached.join(", ")));
         }
-        if let Some(cause) = &report.cause {
+        if let Some(cause) =
+            report.cause.as_ref().filter(|cause| cause.surface.run.is_some() || self.reader().stored.error.is_some())
+        {
             screen.failure("Failed at", &cause.report(report.edited, LIMITS, LIMITS));
         }
         for finding in &report.findings {

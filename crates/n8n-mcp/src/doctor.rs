@@ -11,7 +11,10 @@ use crate::settings::Settings;
 
 pub async fn run(settings: &Settings) -> Result<ExitCode> {
     let mut report = Report { text: String::new(), is_healthy: true };
-    report.check("replies", settings.options().map(|options| format!("at most {} tokens", options.ceiling.tokens())));
+    report.check(
+        "options",
+        settings.options().map(|options| format!("replies have at most {} tokens", options.ceiling.tokens())),
+    );
     check_instance(&settings.client(), &mut report).await;
     crate::print(&report.text)?;
     Ok(if report.is_healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -54,10 +54,8 @@ pub async fn run(settings: &Settings, request: Explain) -> Result<ExitCode> {
 }
 
 fn read(settings: &Settings, options: &Options, path: &str) -> Result<Case> {
-    let limit = settings.n8n_max_execution_mb << 20;
-    let too_large = || {
-        format!("it is larger than the limit of {} MB; N8N_MAX_EXECUTION_MB raises it", settings.n8n_max_execution_mb)
-    };
+    let limit = settings.max_megabytes()? << 20;
+    let too_large = || format!("it is larger than the limit of {} MB; N8N_MAX_EXECUTION_MB raises it", limit >> 20);
     let mut bytes = Vec::new();
     if path == "-" {
         std::io::stdin().take(limit + 1).read_to_end(&mut bytes)?;

@@ -10,7 +10,7 @@ use mcp_transport::{Access, Authentication, Grant, HttpServer, HttpSettings, Pro
 use rmcp::ServerHandler;
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::settings::{Settings, given, secret};
+use crate::settings::{Settings, given, number, secret};
 
 /// A shorter token could be guessed.
 const SAFE_TOKEN_LENGTH: usize = 16;
@@ -61,14 +61,14 @@ pub struct Serving {
     #[arg(long, global = true, env = "MCP_ALLOWED_ORIGINS", value_name = "ORIGINS")]
     mcp_allowed_origins: Option<String>,
     /// The most calls in flight over HTTP [default: 256]
-    #[arg(long, global = true, env = "MCP_MAX_CALLS", value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
-    mcp_max_calls: Option<u16>,
+    #[arg(long, global = true, env = "MCP_MAX_CALLS", value_name = "N")]
+    mcp_max_calls: Option<String>,
     /// The most sessions [default: 1000]
     #[arg(long, global = true, env = "MCP_MAX_SESSIONS", value_name = "N")]
-    mcp_max_sessions: Option<usize>,
+    mcp_max_sessions: Option<String>,
     /// How long an unused session lives [default: 1800]
     #[arg(long, global = true, env = "MCP_SESSION_SECONDS", value_name = "SECONDS")]
-    mcp_session_seconds: Option<u32>,
+    mcp_session_seconds: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -110,6 +110,9 @@ impl Serving {
     /// Serves until the client leaves or the program is told to stop. `handler` gives the handler for each kind of caller.
     pub async fn serve<H: ServerHandler + Clone>(&self, handler: impl Fn(Access) -> H) -> Result<ExitCode> {
         if self.transport == Transport::Stdio {
+            if self.port.is_some() {
+                tracing::warn!("--port has no effect without --transport http");
+            }
             mcp_transport::serve_stdio(handler(Access::Full)).await?;
             return Ok(ExitCode::SUCCESS);
         }
@@ -124,11 +127,11 @@ impl Serving {
                 hosts: names(&self.mcp_allowed_hosts),
                 origins: names(&self.mcp_allowed_origins),
             },
-            max_calls: self.mcp_max_calls.map_or(defaults.max_calls, usize::from),
-            max_sessions: self.mcp_max_sessions.unwrap_or(defaults.max_sessions),
-            session_lifetime: self
-                .mcp_session_seconds
-                .map_or(defaults.session_lifetime, |seconds| Duration::from_secs(seconds.into())),
+            max_calls: number("MCP_MAX_CALLS", &self.mcp_max_calls, 1..=65_535)?.unwrap_or(defaults.max_calls),
+            max_sessions: number("MCP_MAX_SESSIONS", &self.mcp_max_sessions, 0..=1_000_000_000)?
+                .unwrap_or(defaults.max_sessions),
+            session_lifetime: number("MCP_SESSION_SECONDS", &self.mcp_session_seconds, 0..=1_000_000_000)?
+                .map_or(defaults.session_lifetime, Duration::from_secs),
             ..defaults
         };
         let stop = mcp_transport::stop_signal();

@@ -1,6 +1,9 @@
 //! The settings that every command shares. Each is a flag and an environment variable.
 
+use std::fmt::Display;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -39,15 +42,15 @@ pub struct Settings {
     /// Where people open the editor, if not at N8N_URL; URLs of both are accepted as ids
     #[arg(long, global = true, env = "N8N_EDITOR_URL", value_name = "URL")]
     n8n_editor_url: Option<String>,
-    /// Seconds that n8n may stay silent
-    #[arg(long, global = true, env = "N8N_TIMEOUT", default_value_t = 120, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=86_400))]
-    n8n_timeout: u64,
-    /// The largest execution that is read
-    #[arg(long, global = true, env = "N8N_MAX_EXECUTION_MB", default_value_t = 512, value_name = "MB", value_parser = clap::value_parser!(u64).range(1..=4000))]
-    pub n8n_max_execution_mb: u64,
-    /// Memory for finished executions
-    #[arg(long, global = true, env = "N8N_CACHE_MB", default_value_t = 512, value_name = "MB")]
-    n8n_cache_mb: u32,
+    /// Seconds that n8n may stay silent [default: 120]
+    #[arg(long, global = true, env = "N8N_TIMEOUT", value_name = "SECONDS")]
+    n8n_timeout: Option<String>,
+    /// The largest execution that is read [default: 512]
+    #[arg(long, global = true, env = "N8N_MAX_EXECUTION_MB", value_name = "MB")]
+    n8n_max_execution_mb: Option<String>,
+    /// Memory for finished executions [default: 512]
+    #[arg(long, global = true, env = "N8N_CACHE_MB", value_name = "MB")]
+    n8n_cache_mb: Option<String>,
     /// A mirror of the template catalogue, with any path [default: https://api.n8n.io/api/]
     #[arg(long, global = true, env = "N8N_TEMPLATES_HOST", hide_env_values = true, value_name = "URL")]
     #[allow(rustdoc::bare_urls, reason = "this is help text")]
@@ -64,7 +67,7 @@ pub struct Settings {
     /// off, error, warn, info, debug or trace; always to stderr
     #[arg(long, global = true, env = "LOG_LEVEL", default_value = "info", value_name = "LEVEL")]
     log_level: String,
-    /// Use recorded executions, built into this program, in place of n8n
+    /// Use recorded executions, built into this program, in place of n8n; implies --read-only
     #[arg(long, global = true)]
     pub demo: bool,
     /// Leave out every tool that changes anything
@@ -125,25 +128,20 @@ impl Settings {
                 api_key: secret("N8N_API_KEY", &self.n8n_api_key, &self.n8n_api_key_file)?,
                 headers: secret("N8N_HEADERS", &self.n8n_headers, &self.n8n_headers_file)?,
                 ca_file: given(&self.n8n_ca_file).map(PathBuf::from),
-                timeout: Duration::from_secs(self.n8n_timeout),
-                max_megabytes: self.n8n_max_execution_mb,
+                timeout: Duration::from_secs(number("N8N_TIMEOUT", &self.n8n_timeout, 1..=86_400)?.unwrap_or(120)),
+                max_megabytes: self.max_megabytes()?,
             })
         };
         settings().map_or_else(|error| Client::broken(client::Error::Settings(format!("{error:#}"))), Client::new)
     }
 
+    pub fn max_megabytes(&self) -> Result<u64> {
+        Ok(number("N8N_MAX_EXECUTION_MB", &self.n8n_max_execution_mb, 1..=4000)?.unwrap_or(512))
+    }
+
     pub fn options(&self) -> Result<Options> {
-        let limit = optional(&self.max_mcp_output_tokens);
-        let limit = limit
-            .map(|text| {
-                text.replace([',', '_'], "")
-                    .parse()
-                    .with_context(|| format!("MAX_MCP_OUTPUT_TOKENS must be a whole number, not \"{text}\""))
-            })
-            .transpose()?;
-        if limit.is_some_and(|limit: usize| Budget::for_client(limit).tokens() > limit / 5 * 2) {
-            bail!("MAX_MCP_OUTPUT_TOKENS must be at least {}", Budget::MINIMUM * 5 / 2);
-        }
+        let limit =
+            number("MAX_MCP_OUTPUT_TOKENS", &self.max_mcp_output_tokens, Budget::MINIMUM * 5 / 2..=1_000_000_000)?;
         let toolset = |name: &ToolsetName| match name {
             ToolsetName::Executions => Toolset::Executions,
             ToolsetName::Workflows => Toolset::Workflows,
@@ -159,7 +157,7 @@ impl Settings {
             editor: optional(&self.n8n_editor_url)
                 .map(|url| Address::from_setting("N8N_EDITOR_URL", url))
                 .transpose()?,
-            cache_bytes: u64::from(self.n8n_cache_mb) << 20,
+            cache_bytes: number("N8N_CACHE_MB", &self.n8n_cache_mb, 0..=1_000_000)?.unwrap_or(512) << 20,
             read_only: self.read_only || self.demo,
             files: self
                 .files
@@ -180,6 +178,21 @@ pub fn given(value: &Option<String>) -> Option<&str> {
 /// The same for a setting that has a default. An MCP client passes `${NAME}` on as it is when `NAME` is not set.
 fn optional(value: &Option<String>) -> Option<&str> {
     given(value).filter(|text| !text.starts_with("${"))
+}
+
+/// A setting that is a whole number, if it is given.
+pub fn number<T: FromStr + PartialOrd + Display>(
+    name: &str,
+    value: &Option<String>,
+    range: RangeInclusive<T>,
+) -> Result<Option<T>> {
+    let read = |text: &str| {
+        let number = text.replace([',', '_'], "").parse().ok().filter(|number| range.contains(number));
+        number.with_context(|| {
+            format!("{name} must be a whole number from {} to {}, not \"{text}\"", range.start(), range.end())
+        })
+    };
+    optional(value).map(read).transpose()
 }
 
 /// A secret that is given itself, or in the file that `NAME_FILE` names.

@@ -37,7 +37,7 @@ fn explain_text(text: &str) -> (bool, String, String) {
 #[test]
 fn the_readmes_command_explains_a_failure_with_no_n8n() {
     let readme = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../README.md")).unwrap();
-    let command = readme.lines().find_map(|line| line.strip_prefix("cargo run -q -- ")).unwrap();
+    let command = readme.lines().find_map(|line| line.strip_prefix("cargo run -- ")).unwrap();
     let (succeeded, text, _) = run(&command.split(' ').collect::<Vec<_>>(), &[], "");
     assert!(succeeded && text.starts_with("Create shipment failed on input item 36 of 45"), "{text}");
     insta::assert_snapshot!(text);
@@ -75,6 +75,23 @@ fn a_file_that_is_no_execution_is_named_for_what_it_is() {
         let (succeeded, _, errors) = explain_text(text);
         assert!(!succeeded && errors.contains(cause), "{errors}");
     }
+}
+
+#[test]
+fn a_failure_that_was_saved_without_its_data_is_given_no_cause() {
+    let (_, printed, _) = explain_text(r#"{"id":"7","mode":"webhook","status":"error","workflowId":"W"}"#);
+    assert!(
+        printed.starts_with("Failed, at an unknown place; the reply has no data") && printed.lines().count() == 2,
+        "{printed}"
+    );
+}
+
+#[test]
+fn a_number_setting_that_is_empty_is_its_default_and_a_wrong_one_is_named() {
+    let unset = [("N8N_TIMEOUT", ""), ("N8N_CACHE_MB", "${CACHE}"), ("N8N_MAX_EXECUTION_MB", " ")];
+    assert!(run(&["--demo", "doctor"], &unset, "").0);
+    let wrong = [("N8N_TIMEOUT", "2m"), ("N8N_URL", "http://127.0.0.1:9"), ("N8N_API_KEY", "key")];
+    assert!(run(&["doctor"], &wrong, "").1.contains(r#"N8N_TIMEOUT must be a whole number from 1 to 86400, not "2m""#));
 }
 
 #[test]

@@ -74,6 +74,9 @@ impl Http {
         let is_tls = self.address.is_secure()
             && ["certificate", "corrupt message", "handshake", "alert"].iter().any(|word| cause.contains(word));
         match (error.is_connect(), error.is_timeout()) {
+            (true, _) if cause.contains("CaUsedAsEndEntity") => Error::Settings(format!(
+                "the certificate of {url} calls itself a CA, which a server's may not; make it again with `openssl req -x509 … -addext basicConstraints=CA:FALSE`, and set N8N_CA_FILE to it"
+            )),
             (true, _) if is_tls => Error::Tls { url, cause },
             (true, true) => Error::Unreachable { url, cause: "the connection timed out".into() },
             (true, false) => Error::Unreachable { url, cause },
