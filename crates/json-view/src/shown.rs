@@ -161,7 +161,10 @@ impl Writer {
     fn value(&mut self, value: &Excerpt, path: &Path, depth: usize) {
         match value.kind() {
             Kind::Object | Kind::Array => self.container(value, path, depth),
-            Kind::Number if value.scalar().len() <= 400 => self.json.push_str(value.scalar()),
+            // Many parsers refuse a number that no float can hold, so that is shown as text.
+            Kind::Number if value.scalar().len() <= 400 && value.scalar().parse().is_ok_and(f64::is_finite) => {
+                self.json.push_str(value.scalar())
+            }
             Kind::String | Kind::Number => {
                 let text = clip(value.scalar(), self.limits.chars);
                 if matches!(text, Cow::Owned(_)) {

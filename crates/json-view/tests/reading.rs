@@ -19,6 +19,11 @@ fn key_order_and_numbers_are_kept() {
 }
 
 #[test]
+fn a_number_past_any_float_is_shown_as_text() {
+    assert_eq!(whole("[10.91e999,-1e400,1e308,1e-999]"), r#"["10.91e999","-1e400",1e308,1e-999]"#);
+}
+
+#[test]
 fn a_lone_surrogate_becomes_one_replacement_character() {
     assert_eq!(whole(r#"{"k\udc00":"ab\ud83d","ok":"\ud83d\ude00"}"#), "{\"k\u{fffd}\":\"ab\u{fffd}\",\"ok\":\"😀\"}");
 }
