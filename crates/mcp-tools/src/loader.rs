@@ -177,11 +177,13 @@ impl Loader {
             .parent_id()
             .filter(|caller| callers > 0 && redaction == Redaction::On && id_order(caller) < id_order(id));
         if let Some(caller) = caller.map(String::from) {
-            let secrets = async {
-                self.load(&caller, None, callers - 1, progress).await.ok().map(|caller| caller.redactor().clone())
-            };
-            if let Some(secrets) = self.secrets_of_callers.optionally_get_with_by_ref(&caller, secrets).await {
-                execution.hide_also(&secrets);
+            let secrets =
+                async { self.load(&caller, None, callers - 1, progress).await.map(|caller| caller.redactor().clone()) };
+            match self.secrets_of_callers.try_get_with_by_ref(&caller, secrets).await.map_err(Arc::unwrap_or_clone) {
+                Ok(secrets) => execution.hide_also(&secrets),
+                Err(Error::NotFound | Error::Forbidden { .. } | Error::TooLarge { .. }) => {}
+                // After a passing fault, the execution would be shown and held with those secrets in it.
+                Err(error) => return Err(error),
             }
         }
         Ok(Arc::new(execution))

@@ -6,6 +6,7 @@ mod create;
 mod files;
 mod own_run;
 mod publish;
+mod reach;
 mod runs;
 mod tags;
 mod update;

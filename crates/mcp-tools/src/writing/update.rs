@@ -7,7 +7,7 @@ use serde_with::skip_serializing_none;
 use workflow_edit::{Definition, Document, Problem, Severity, paged};
 
 use super::publish::{publish, refuse_unseen_draft, save};
-use super::published_callers;
+use super::reach::Reach;
 use super::tags::set_tags;
 use super::validation::{shortened, validated};
 use crate::context::Context;
@@ -58,8 +58,7 @@ pub(crate) async fn update(
     refuse_stale(context, before, terms).await?;
     let stored = Definition::read(old.root())?;
     before.restore_secrets(&mut edited)?;
-    let is_changed = edited != stored;
-    if is_changed {
+    if edited != stored {
         notes.extend(edited.complete(Some(&stored))?);
     }
     let after = Document::of(&edited, before.redactor())?;
@@ -69,36 +68,11 @@ pub(crate) async fn update(
     let sorted = |names: &[String]| names.iter().cloned().collect::<std::collections::BTreeSet<_>>();
     let tags = tags.filter(|tags| sorted(tags) != sorted(&old.tags()));
 
-    let as_draft = old.active && is_changed && context.client().has_drafts().await?;
-    // Without drafts, a sub-workflow runs as it is saved, published or not.
-    let callers = match is_changed && !old.active && !context.client().has_drafts().await? {
-        true => published_callers(context, &old.id).await?,
-        false => None,
-    };
-    let changes_settings = edited.settings != stored.settings;
-    let changes_nodes = edited.nodes != stored.nodes || edited.connections != stored.connections;
-    let obstacle = match (old.active && is_changed, &callers) {
-        _ if terms.publish => None,
-        (_, Some(callers)) => {
-            Some(format!("this n8n has no drafts, and production calls this workflow, from {callers}"))
-        }
-        (true, _) if !as_draft => {
-            Some("this n8n has no drafts, so any change to a published workflow is live at once".into())
-        }
-        (true, _) if changes_settings => Some("settings cannot be drafted, so a change to them is live at once".into()),
-        _ => None,
-    };
-    // The name, tags and settings are outside of versions, so changing them must not ship a waiting draft.
-    let is_unversioned = old.active
-        && !changes_nodes
-        && (if is_changed { as_draft } else { tags.is_some() })
-        && before.live_version().is_some();
-    let publishes = terms.publish && !is_unversioned && callers.is_none();
+    let reach = Reach::of(context, before, [&stored, &edited], tags.is_some()).await?;
+    let (obstacle, publishes) = (reach.goes_live().filter(|_| !terms.publish), terms.publish && reach.may_publish());
     if publishes && terms.base_version_id.is_none() {
         refuse_unseen_draft(before, "baseVersionId")?;
     }
-    let is_live =
-        |document: &Document| callers.is_some() || (document.stored().active && document.live_version().is_none());
     let mut outcome = Outcome {
         id: old.id.clone(),
         version_id: old.version_id.clone(),
@@ -122,20 +96,20 @@ pub(crate) async fn update(
         return Err(Failure::new(format!("nothing was saved: {why}; pass publish to make it anyway")).with_diff(diff));
     }
 
-    let mut now = if is_changed { save(context, before, &edited, as_draft).await? } else { before.clone() };
-    outcome.saved = is_changed || tags.is_some();
+    let mut now = if reach.is_changed { save(context, before, &edited, reach.as_draft).await? } else { before.clone() };
+    outcome.saved = reach.is_changed || tags.is_some();
     let so_far = |now: &Document| {
         format!(
             "before that, {}",
-            if is_changed {
+            if reach.is_changed {
                 format!("the change was saved as version {}", now.stored().version_id.as_deref().unwrap_or_default())
             } else {
                 "nothing was saved".into()
             }
         )
     };
-    if publishes && !is_live(&now) {
-        let left = match (changes_settings, tags.is_some()) {
+    if publishes && !reach.is_live(&now) {
+        let left = match (reach.changes_settings, tags.is_some()) {
             (true, true) => ", whose settings apply already; the tags were not set",
             (true, false) => ", whose settings apply already",
             (false, true) => "; the tags were not set",
@@ -151,13 +125,13 @@ pub(crate) async fn update(
     }
     // n8n has the last word on what is stored: it binds credentials by name, for one.
     let diff = before.diff(&now);
-    (outcome.version_id, outcome.live) = (now.stored().version_id.clone(), is_live(&now));
+    (outcome.version_id, outcome.live) = (now.stored().version_id.clone(), reach.is_live(&now));
     outcome.previous_version_id =
         old.active_version_id.clone().filter(|previous| now.stored().active_version_id.as_ref() != Some(previous));
     let message = match (outcome.saved, outcome.live, now.stored().active) {
-        (false, true, _) if !is_live(before) => "Nothing to save; the saved version is live now",
+        (false, true, _) if !reach.is_live(before) => "Nothing to save; the saved version is live now",
         (false, ..) => "Nothing to change",
-        (true, false, true) if is_unversioned => {
+        (true, false, true) if reach.is_unversioned => {
             "Saved, and it applies at once; the earlier draft is still not published"
         }
         (true, true, _) => "Saved, and live",
@@ -170,8 +144,11 @@ pub(crate) async fn update(
             .with("active", true)
             .with("versionId", version_id.as_str())
     };
-    let next =
-        outcome.version_id.as_ref().filter(|_| changes_nodes && now.stored().active && !outcome.live).map(publishing);
+    let next = outcome
+        .version_id
+        .as_ref()
+        .filter(|_| reach.changes_nodes && now.stored().active && !outcome.live)
+        .map(publishing);
     let whole_diff = old.version_id.as_ref().filter(|_| diff.len() > 10).map(|version_id| {
         Call::new("get_workflow_history").with("id", old.id.as_str()).with("versionId", version_id.as_str())
     });

@@ -94,3 +94,17 @@ async fn calls_that_share_a_download_share_its_failure() {
     futures::future::join_all((0..8).map(|_| agent.refusal("get_execution", json!({"id": 1})))).await;
     assert_eq!(n8n.received_requests().await.unwrap().len(), 1);
 }
+
+#[tokio::test]
+async fn a_sub_execution_is_not_shown_or_held_while_its_callers_secrets_cannot_be_read() {
+    let caller = execution(1, "success", &[("In", "noOp", json!({}), gave(json!([{"password": "k9Xw2mQ7vT4z"}])))]);
+    let mut child = execution(2, "success", &[("In", "noOp", json!({}), gave(json!([{"note": "k9Xw2mQ7vT4z"}])))]);
+    child["data"]["parentExecution"] = json!({"executionId": "1"});
+    let (n8n, agent) = server([(Mock::given(path("/api/v1/executions/2")), said(child))]).await;
+    let answering = |answer| Mock::given(path("/api/v1/executions/1")).respond_with(answer);
+    let fault = answering(ResponseTemplate::new(502)).mount_as_scoped(&n8n).await;
+    assert_has(agent.refusal("get_execution_by_node", json!({"id": 2})).await, "502");
+    drop(fault);
+    answering(said(caller)).mount(&n8n).await;
+    assert_has(agent.text("get_execution_by_node", json!({"id": 2})).await, r#"{"note":"[redacted]"}"#);
+}
