@@ -170,21 +170,28 @@ async fn on_recordings(sides: &[Side<'_>; 2]) -> Result<()> {
 
 async fn on_real_n8n(sides: &[Side<'_>; 2]) -> Result<()> {
     let (stub, mut n8n) = (stub::start().await?, Instance::start_withholding(VERSIONS[0], 100 << 20).await?);
-    let mut stage = Stage::new(&mut n8n, &stub);
-    let workflow = stage.definition("too-large", "export").await?.to_string().replace("n=3000", "n=10000");
-    let workflow = stage.create(workflow.parse()?).await?;
-    let id = execute(&n8n, &workflow, "export").await?;
-    let path = format!("/executions/{id}?includeData=true");
-    let megabytes = n8n.get(&path).await?.to_string().len() as f64 / 1e6;
-    compare(sides, [format!("Summary and five node calls, {megabytes:.1} MB, real n8n, ms")], async |side| {
-        let agent = side.stdio(&n8n.url, &n8n.key).await?;
-        agent.client.list_tools(None).await?;
-        let start = Instant::now();
-        for node in [None, Some("Webhook"), Some("Fetch orders"), Some("Write"), Some("Fetch orders"), Some("Write")] {
-            let text = side.read(&agent, &id, node).await?;
-            ensure!(node != Some("Write") || text.contains("ORD-"), "the data was withheld: {text}");
-        }
-        Ok([start.elapsed().as_secs_f64() * 1000.0])
-    })
-    .await
+    for orders in [160, 10_000, 100_000] {
+        let hook = format!("export-{orders}");
+        let mut stage = Stage::new(&mut n8n, &stub);
+        let workflow =
+            stage.definition("too-large", &hook).await?.to_string().replace("n=3000", &format!("n={orders}"));
+        let workflow = stage.create(workflow.parse()?).await?;
+        let id = execute(&n8n, &workflow, &hook).await?;
+        let path = format!("/executions/{id}?includeData=true");
+        let megabytes = n8n.get(&path).await?.to_string().len() as f64 / 1e6;
+        compare(sides, [format!("Summary and five node calls, {megabytes:.1} MB, real n8n, ms")], async |side| {
+            let agent = side.stdio(&n8n.url, &n8n.key).await?;
+            agent.client.list_tools(None).await?;
+            let start = Instant::now();
+            for node in
+                [None, Some("Webhook"), Some("Fetch orders"), Some("Write"), Some("Fetch orders"), Some("Write")]
+            {
+                let text = side.read(&agent, &id, node).await?;
+                ensure!(node != Some("Write") || text.contains("ORD-"), "the data was withheld: {text}");
+            }
+            Ok([start.elapsed().as_secs_f64() * 1000.0])
+        })
+        .await?;
+    }
+    Ok(())
 }

@@ -165,11 +165,9 @@ impl Trail<'_> {
 fn ends<'a>(reader: Reader, runs: &[NodeRun<'a>], marked: &HashMap<Output, BTreeSet<usize>>) -> Vec<String> {
     let mut takers: HashMap<Output, Vec<NodeRun>> = HashMap::new();
     for run in runs.iter().filter(|run| !run.node.is_sub_node()) {
-        run.stored
-            .sources
-            .iter()
-            .flatten()
-            .for_each(|source| takers.entry((&source.node, source.run, source.output)).or_default().push(*run));
+        let inputs =
+            run.stored.sources.iter().flatten().map(|source| (source.node.as_str(), source.run, source.output));
+        inputs.filter(|input| marked.contains_key(input)).for_each(|input| takers.entry(input).or_default().push(*run));
     }
     let stopped = failed_run(reader).map(|run| format!(", as {} failed", run.node.name)).unwrap_or_default();
     let has_marks = |node: crate::reader::NodeRuns, output: usize| {
