@@ -109,6 +109,13 @@ impl Execution {
         self.meta.workflow_version_id.as_deref().or(self.published_version_id.as_deref().filter(|_| ran_published))
     }
 
+    /// Whether its status says that it has ended, while its data is from before: nodes are due, and no error stopped them.
+    pub fn is_half_saved(&self) -> bool {
+        matches!(self.meta.status.as_str(), "success" | "error")
+            && self.error.is_none()
+            && self.raw(self.pending).elements().next().is_some()
+    }
+
     /// The size of n8n's reply in bytes.
     pub fn size(&self) -> usize {
         self.body.len()

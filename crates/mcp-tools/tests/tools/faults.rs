@@ -108,3 +108,17 @@ async fn a_sub_execution_is_not_shown_or_held_while_its_callers_secrets_cannot_b
     answering(said(caller)).mount(&n8n).await;
     assert_has(agent.text("get_execution_by_node", json!({"id": 2})).await, r#"{"note":"[redacted]"}"#);
 }
+
+#[tokio::test]
+async fn an_execution_whose_status_is_ahead_of_its_data_is_read_again() {
+    let mut whole = execution(1, "error", &[("In", "noOp", json!({}), failed(json!({"message": "out of stock"})))]);
+    whole["stoppedAt"] = exec_format::time(jiff::Timestamp::now()).into();
+    let mut half = whole.clone();
+    half["data"] =
+        json!({"resultData": {"runData": {}}, "executionData": {"nodeExecutionStack": [{"node": {"name": "In"}}]}});
+    let n8n = MockServer::start().await;
+    for body in [half, whole] {
+        Mock::given(path("/api/v1/executions/1")).respond_with(said(body)).up_to_n_times(1).mount(&n8n).await;
+    }
+    assert_has(Agent::at(&n8n.uri()).text("get_execution", json!({"id": 1})).await, "In failed: out of stock");
+}

@@ -13,8 +13,10 @@ mod recording;
 mod settings;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytestring::ByteString;
+use jiff::Timestamp;
 use json_view::{Raw, Redactor};
 pub use reqwest::Method;
 
@@ -27,6 +29,9 @@ pub use self::listing::{ExecutionFilter, Listing};
 pub use self::recording::Recording;
 pub use self::settings::Settings;
 use crate::{Execution, ExecutionMeta, Workflow};
+
+/// The waits before an execution that is only half saved is read again.
+const SAVE_PAUSES: [Duration; 3] = [Duration::from_millis(50), Duration::from_millis(250), Duration::from_secs(1)];
 
 /// A query string's names and values.
 pub type Query = Vec<(&'static str, String)>;
@@ -172,7 +177,16 @@ impl Client {
     /// An execution with its data. One that n8n withholds as too large is asked for again if it is under our own limit.
     pub async fn execution(&self, id: &str, watch: Download<'_>) -> Result<Execution, Error> {
         let mut query = vec![("includeData", "true".to_owned())];
-        let first = self.indexed(id, &query, watch).await?;
+        let mut first = self.indexed(id, &query, watch).await?;
+        // n8n 1.x stores an execution's last status a moment before its data.
+        for pause in SAVE_PAUSES {
+            let is_recent = |stop: Timestamp| Timestamp::now().duration_since(stop).as_secs() < 60;
+            if !first.is_half_saved() || !first.meta.stopped_at.is_some_and(is_recent) {
+                break;
+            }
+            tokio::time::sleep(pause).await;
+            first = self.indexed(id, &query, watch).await?;
+        }
         let limit = self.max_bytes().min(watch.max_bytes);
         if !first.is_withheld || first.meta.stored_bytes.unwrap_or(0) >= limit {
             return Ok(first);
