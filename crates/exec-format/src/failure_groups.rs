@@ -33,9 +33,9 @@ impl Case {
         let (reader, meta) = (self.reader(), self.reader().meta());
         let cause = Cause::of_execution(self, reader)?;
         let root = cause.root();
-        let has_error = root.run.is_some() || root.reader.stored.error.is_some();
-        let headline =
-            crate::diagnosis::missing_data(root.reader).filter(|_| !has_error).unwrap_or_else(|| root.fault.headline());
+        let headline = crate::diagnosis::missing_data(root.reader)
+            .filter(|_| !root.is_recorded())
+            .unwrap_or_else(|| root.fault.headline());
         Some(Sighting {
             id: meta.id.clone(),
             workflow_name: reader.stored.workflow_name.clone(),

@@ -190,9 +190,7 @@ impl Case {
         if !report.not_reached.is_empty() {
             screen.line(Style::Dim, &format!("    not reached: {}", report.not_reached.join(", ")));
         }
-        if let Some(cause) =
-            report.cause.as_ref().filter(|cause| cause.surface.run.is_some() || self.reader().stored.error.is_some())
-        {
+        if let Some(cause) = report.cause.as_ref().filter(|cause| cause.surface.is_recorded()) {
             screen.failure("Failed at", &cause.report(report.edited, LIMITS, LIMITS));
         }
         for finding in &report.findings {

@@ -51,8 +51,9 @@ pub struct Answer {
 impl Engine {
     /// Starts a run at its workflow's first step.
     pub async fn start(&self, workflow: &str, context: Object) -> Result<Run, Error> {
-        within_limits("the context", &json!(context))?;
-        with_all_digits(&json!(context))?;
+        let as_value = json!(context);
+        within_limits("the context", &as_value)?;
+        with_all_digits(&as_value)?;
         let id = uuid::Uuid::new_v4().to_string();
         self.store.create(id.clone(), self.library.get(workflow)?, context).await?;
         self.run(&id).await

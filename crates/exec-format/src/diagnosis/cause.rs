@@ -111,9 +111,7 @@ impl<'a> Cause<'a> {
                 "n8n crashed{}: {headline}",
                 surface.node_name().map(|name| format!(" while {name} ran")).unwrap_or_default()
             ),
-            None if surface.run.is_none() && surface.reader.stored.error.is_none() => {
-                "Failed, at an unknown place".into()
-            }
+            None if !surface.is_recorded() => "Failed, at an unknown place".into(),
             None if surface.run.is_none() => format!("The workflow failed outside any node: {headline}"),
             None => format!("{} failed{}: {headline}", who(surface), surface.place()),
             Some(root) if self.chain.len() > 1 => {

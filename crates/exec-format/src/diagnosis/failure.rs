@@ -128,6 +128,11 @@ impl<'a> Site<'a> {
         site
     }
 
+    /// Whether n8n saved a failing run or an error. If not, only the execution's status says that it failed.
+    pub(crate) fn is_recorded(&self) -> bool {
+        self.run.is_some() || self.reader.stored.error.is_some()
+    }
+
     fn without_node(reader: Reader<'a>, error: json_view::View<'a>) -> Self {
         Self {
             reader,
