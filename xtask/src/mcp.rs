@@ -32,6 +32,7 @@ pub fn server(binary: &Path, url: &str, key: &str) -> Command {
         .env("N8N_URL", url)
         .env("N8N_API_KEY", key)
         .env("N8N_TEMPLATES_HOST", "http://127.0.0.1:9")
+        .env("N8N_STATE_DIR", binary.with_file_name("n8n-mcp-state"))
         .env("LOG_LEVEL", "error")
         .kill_on_drop(true);
     command

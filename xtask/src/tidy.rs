@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 /// Each crate, and what must not be anywhere below it.
-const BOUNDARIES: [(&str, &[&str]); 6] = [
-    ("mcp-tester", &["n8n-api", "mcp-tools"]),
-    ("orchestrator", &["n8n-api", "rmcp"]),
+const BOUNDARIES: [(&str, &[&str]); 7] = [
+    ("n8n-model", &["tokio", "reqwest", "rmcp"]),
+    ("mcp-tester", &["n8n-model", "mcp-tools"]),
+    ("orchestrator", &["n8n-model", "rmcp"]),
     ("workflow-edit", &["exec-format", "tokio", "reqwest", "rmcp"]),
-    ("json-view", &["n8n-api", "tokio", "reqwest", "rmcp"]),
+    ("json-view", &["n8n-model", "tokio", "reqwest", "rmcp"]),
     ("exec-format", &["tokio", "reqwest", "rmcp"]),
-    ("mcp-transport", &["n8n-api", "mcp-tools"]),
+    ("mcp-transport", &["n8n-model", "mcp-tools"]),
 ];
 
 pub fn run() -> Result<()> {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::Timestamp;
 use json_view::Redactor;
-use n8n_api::{ExecutionMeta, Workflow};
+use n8n_model::{ExecutionMeta, Workflow};
 
 use crate::Execution;
 use crate::diagnosis;

@@ -1,7 +1,7 @@
 //! An indexed execution together with the secrets found in it.
 
 use json_view::{Literals, Redactor};
-use n8n_api::{ExecutionMeta, ReadError};
+use n8n_model::{ExecutionMeta, ReadError};
 
 use crate::reader::Reader;
 
@@ -21,18 +21,18 @@ const FIRST_ITEMS: usize = 3;
 /// An execution that is ready to be asked about.
 #[derive(Debug)]
 pub struct Execution {
-    pub(crate) stored: n8n_api::Execution,
+    pub(crate) stored: n8n_model::Execution,
     pub(crate) redactor: Redactor,
 }
 
 impl Execution {
     /// Reads the body of `GET /api/v1/executions/ID?includeData=true`, with secrets hidden.
     pub fn parse(body: String) -> Result<Self, ReadError> {
-        Ok(Self::new(n8n_api::Execution::read(body)?, Redaction::On))
+        Ok(Self::new(n8n_model::Execution::read(body)?, Redaction::On))
     }
 
     /// Takes an execution that is already indexed.
-    pub fn new(stored: n8n_api::Execution, redaction: Redaction) -> Self {
+    pub fn new(stored: n8n_model::Execution, redaction: Redaction) -> Self {
         let redactor = match redaction {
             Redaction::On => Redactor::new(secrets_of(&stored)),
             Redaction::Off => Redactor::off(),
@@ -66,7 +66,7 @@ impl Execution {
     }
 
     /// The workflow as it ran.
-    pub fn graph(&self) -> &n8n_api::Graph {
+    pub fn graph(&self) -> &n8n_model::Graph {
         &self.stored.graph
     }
 
@@ -105,7 +105,7 @@ impl Execution {
     }
 }
 
-fn secrets_of(stored: &n8n_api::Execution) -> Literals {
+fn secrets_of(stored: &n8n_model::Execution) -> Literals {
     let mut secrets = Literals::default();
     if let Some(token) = stored.raw(stored.resume_token).text() {
         secrets.add(&token);

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
-use n8n_api::id_order;
+use n8n_model::id_order;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -17,7 +17,10 @@ use crate::words::{normalised, time};
 pub struct Sighting {
     id: String,
     workflow_name: String,
-    started_at: Option<Timestamp>,
+    /// When it ended. One that waited may have started long before.
+    failed_at: Option<Timestamp>,
+    /// When the execution that holds the cause ended.
+    cause_failed_at: Option<Timestamp>,
     is_retry: bool,
     /// The executions from this one down to the cause.
     chain: Vec<String>,
@@ -39,7 +42,8 @@ impl Case {
         Some(Sighting {
             id: meta.id.clone(),
             workflow_name: reader.stored.workflow_name.clone(),
-            started_at: meta.started_at,
+            failed_at: meta.ended_at(),
+            cause_failed_at: root.reader.meta().ended_at(),
             is_retry: meta.retry_of.is_some(),
             cause_workflow: (root.reader.meta().workflow_id.clone(), root.reader.stored.workflow_name.clone()),
             node_name: root.node_name().map(String::from),
@@ -69,16 +73,16 @@ pub struct FailureGroup {
     /// The workflows that failed because they called this one.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub callers: BTreeSet<String>,
-    /// When the first one started.
+    /// When the first one failed.
     pub first_seen: Option<String>,
-    /// When the last one started.
+    /// When the last one failed.
     pub last_seen: Option<String>,
     /// The last one.
     pub example_id: String,
-    /// The last execution that it made fail, which may be a sub-execution of the example.
+    /// When the workflow that holds the cause last failed of it.
     #[serde(skip)]
-    pub last_id: String,
-    /// Whether the workflow has succeeded since. For the caller to fill in: it takes a request.
+    pub last_failed_at: Option<Timestamp>,
+    /// Whether production has run that workflow with success since. For the caller to fill in: it takes a request.
     pub succeeded_since: Option<bool>,
 }
 
@@ -107,8 +111,8 @@ fn group(pattern: String, sightings: &[Sighting]) -> Option<FailureGroup> {
     let called: HashSet<&String> = sightings.iter().flat_map(|sighting| sighting.chain.iter().skip(1)).collect();
     let incidents: Vec<&Sighting> = sightings.iter().filter(|sighting| !called.contains(&sighting.id)).collect();
     let retries = incidents.iter().filter(|incident| incident.is_retry).count();
-    let last = incidents.iter().max_by_key(|incident| id_order(&incident.id))?;
-    let times = || incidents.iter().filter_map(|incident| incident.started_at);
+    let last = incidents.iter().max_by_key(|incident| (incident.failed_at, id_order(&incident.id)))?;
+    let times = || incidents.iter().filter_map(|incident| incident.failed_at);
     Some(FailureGroup {
         workflow_id: last.cause_workflow.0.clone(),
         workflow_name: last.cause_workflow.1.clone(),
@@ -129,7 +133,7 @@ fn group(pattern: String, sightings: &[Sighting]) -> Option<FailureGroup> {
         first_seen: times().min().map(time),
         last_seen: times().max().map(time),
         example_id: last.id.clone(),
-        last_id: sightings.iter().flat_map(|sighting| &sighting.chain).max_by_key(|id| id_order(id))?.clone(),
+        last_failed_at: sightings.iter().filter_map(|sighting| sighting.cause_failed_at).max(),
         succeeded_since: None,
     })
 }

@@ -1,7 +1,7 @@
 //! One item of a node's input or output.
 
 use json_view::{Excerpt, Kind, View, pointer_tokens};
-use n8n_api::Source;
+use n8n_model::Source;
 
 /// An item as stored: `{"json", "binary", "pairedItem"}`.
 #[derive(Clone, Copy)]

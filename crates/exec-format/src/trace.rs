@@ -56,7 +56,7 @@ impl<'a> Place<'a> {
     }
 
     fn origins(self) -> Vec<Self> {
-        let place = |(source, index): (n8n_api::Source, usize)| {
+        let place = |(source, index): (n8n_model::Source, usize)| {
             Self::at(self.run.node.reader.run_at(&source)?, source.output, index)
         };
         self.run

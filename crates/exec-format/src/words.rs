@@ -31,11 +31,19 @@ pub(crate) fn sentence(text: &str) -> String {
 }
 
 /// A message without what varies between occurrences of one fault: ids, numbers, times, addresses and quoted data.
+/// A status or an error code stays, since another one is another fault.
 pub(crate) fn normalised(message: &str) -> String {
-    let (code, rest) = message.split_at(pattern!("^[1-5][0-9]{2} ").find(message).map_or(0, |code| code.end()));
-    let rest = pattern!(r"(got|value:?|type:) '[^']*'").replace_all(rest, "$1 '#'");
-    let varying = pattern!(r"[A-Za-z0-9._+-]+@[A-Za-z0-9.-]+|[A-Za-z0-9_:.+-]*[0-9](?:[A-Za-z0-9_:.+-]*[A-Za-z0-9])?");
-    format!("{code}{}", varying.replace_all(&rest, "#"))
+    let message = pattern!(r"(got|value:?|type:) '[^']*'").replace_all(message, "$1 '#'");
+    let code_or_varying = pattern!(
+        r#"(?x) (?<code> ^[1-5][0-9]{2}\x20
+            | (?-u:\b)(?i-u: status(?:[\x20_]?code)? | http(?:/[0-9.]+)?(?:\x20?code)? | error | responded\x20with | returned ) ["':=\x20(]{0,4} [1-5][0-9]{2} (?-u:\b)
+            | (?-u:\b)[45][0-9]{2}\x20(?:Bad|Unauthorized|Payment|Forbidden|Not|Method|Conflict|Gone|Unprocessable|Too|Internal|Service|Gateway)(?-u:\b)
+            | (?-u:\b)(?i-u: (?:error|exit)[\x20_]?code | errno | sqlstate ) ["':=\x20\[]{0,4} -?[0-9][0-9A-Z]{0,5} (?-u:\b)
+            | (?-u:\b)ORA-[0-9]{5} )
+          | [A-Za-z0-9._+-]+@[A-Za-z0-9.-]+ | [A-Za-z0-9_:.+-]*[0-9](?:[A-Za-z0-9_:.+-]*[A-Za-z0-9])?"#
+    );
+    let kept = |found: &regex::Captures| found.name("code").map_or("#", |code| code.as_str()).to_owned();
+    code_or_varying.replace_all(&message, kept).into_owned()
 }
 
 /// The words of an HTML page or fragment; other text as it is.

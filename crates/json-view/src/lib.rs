@@ -20,6 +20,7 @@
 
 mod budget;
 mod cursor;
+mod decode;
 mod diff;
 mod excerpt;
 mod names;
@@ -36,13 +37,14 @@ mod view;
 
 pub use budget::Budget;
 pub use cursor::Cursor;
+pub use decode::{NotText, decode};
 pub use diff::{Change, diff};
 pub use excerpt::{Excerpt, PathError};
 pub use names::{closest, did_you_mean};
 pub use page::{Page, Position};
 pub use pointer::{child_pointer, pointer_tokens};
 pub use raw::{Kind, Raw};
-pub use redact::{Literals, REDACTED, Redactor};
+pub use redact::{Literals, REDACTED, Redactor, URL_COMPONENT};
 pub use regex::Regex;
 pub use reply::{Call, Reply};
 pub use shown::{Limits, Shown, clip, part_of};

@@ -2,6 +2,7 @@
 
 use json_view::{clip, did_you_mean};
 use serde_json::Value;
+use workflow_edit::list_in_object;
 
 use crate::schema::Object;
 
@@ -114,6 +115,7 @@ fn coerce(name: &str, value: Value, property: &Value) -> Result<Option<Value>, S
             let item = property.get("items").unwrap_or(&Value::Null);
             let elements = match value {
                 Value::Array(elements) => elements,
+                Value::Object(object) => list_in_object(&object).unwrap_or_else(|| vec![object.into()]),
                 Value::String(text) => text.split(',').map(|part| part.trim().into()).collect(),
                 single => vec![single],
             };

@@ -41,6 +41,8 @@ pub struct Options {
     pub toolsets: Vec<Toolset>,
     /// The directory that the file tools may read in.
     pub files: Option<std::path::PathBuf>,
+    /// Where the record of retries is kept. Without it, nothing is retried.
+    pub state_directory: Option<std::path::PathBuf>,
     /// Where samples come from.
     pub catalogue: Arc<dyn Catalogue>,
     /// How long its answers are kept.
@@ -56,6 +58,7 @@ impl Default for Options {
             cache_bytes: 512 << 20,
             read_only: false,
             files: None,
+            state_directory: None,
             catalogue: Arc::new(HttpCatalogue::new(None, None)),
             sample_lifetime: Duration::from_secs(24 * 60 * 60),
             toolsets: vec![Toolset::Executions, Toolset::Workflows, Toolset::Samples],

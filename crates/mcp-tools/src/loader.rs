@@ -27,6 +27,16 @@ const CANDIDATES: usize = 250;
 const LARGEST_LISTED: u64 = 96 << 20;
 const TOO_LARGE_OUT_OF_TURN: Error = Error::TooLarge { megabytes: SMALL >> 20 };
 
+/// How much one download may bring in.
+#[derive(Clone, Copy)]
+struct Limits {
+    max_bytes: u64,
+    /// Whether the call may work on large executions now.
+    has_turn: bool,
+    /// How many more callers are read for their secrets.
+    callers: usize,
+}
+
 /// Fetches executions and what their diagnosis needs. Clones share their memory.
 #[derive(Clone)]
 pub struct Loader {
@@ -97,69 +107,68 @@ impl Loader {
 
     /// An execution as it is now.
     pub(crate) async fn execution(&self, id: &str, progress: &Progress) -> Result<Arc<Execution>, Failure> {
-        self.load(id, None, CALLERS, progress).await.map_err(|error| missing_execution(id, error))
+        self.load(id, None, progress).await.map_err(|error| missing_execution(id, error))
+    }
+
+    /// The same, where it is no fault if n8n does not have it.
+    pub(crate) async fn find(&self, id: &str) -> Result<Option<Arc<Execution>>, Error> {
+        match self.load(id, None, &Progress::default()).await {
+            Err(Error::NotFound) => Ok(None),
+            found => found.map(Some),
+        }
     }
 
     /// The execution of a row that was listed a moment ago, which is all the check that it needs.
     pub(crate) async fn listed(&self, row: &ExecutionMeta) -> Result<Arc<Execution>, Error> {
-        self.load(&row.id, Some(row), CALLERS, &Progress::default()).await
+        self.load(&row.id, Some(row), &Progress::default()).await
     }
 
-    fn load<'a>(
-        &'a self,
-        id: &'a str,
-        row: Option<&'a ExecutionMeta>,
-        callers: usize,
-        progress: &'a Progress,
-    ) -> BoxFuture<'a, Result<Arc<Execution>, Error>> {
-        async move {
-            if callers == CALLERS {
-                self.turns.wait_if_large(id).await;
+    async fn load(&self, id: &str, row: Option<&ExecutionMeta>, progress: &Progress) -> Result<Arc<Execution>, Error> {
+        loop {
+            self.turns.wait_if_large(id).await;
+            if let Some(held) = self.held_and_current(id, row).await? {
+                return Ok(held);
             }
-            if let Some(held) = self.held.get(id) {
-                let now = match row {
-                    Some(row) => Ok(row.clone()),
-                    None => self.client.execution_meta(id).await,
-                };
-                match now {
-                    Ok(now) if now.has_ended() && now.is_same_state(held.meta()) => return Ok(held),
-                    Err(error) if error != Error::NotFound => return Err(error),
-                    _ => self.held.remove(id),
-                }
-            }
-            // Another call may be waiting for the download that asks for a caller, so that one must not wait itself.
-            let (may_be_large, borrowed) = if callers < CALLERS { (true, None) } else { self.turns.borrow() };
-            let limit = if !may_be_large {
-                SMALL
-            } else if row.is_some() {
-                LARGEST_LISTED
-            } else {
-                u64::MAX
+            let (has_turn, borrowed) = self.turns.borrow();
+            let max_bytes = match (has_turn, row) {
+                (false, _) => SMALL,
+                (true, Some(_)) => LARGEST_LISTED,
+                (true, None) => u64::MAX,
             };
-            let execution = match self.held.shared(id, self.download(id, limit, callers, progress)).await {
-                Err(TOO_LARGE_OUT_OF_TURN) if !may_be_large => {
-                    self.turns.found_large(id, None).await;
-                    return self.load(id, row, callers, progress).await;
+            let limits = Limits { max_bytes, has_turn, callers: CALLERS };
+            match self.held.shared(id, self.download(id, limits, progress)).await {
+                // It, or a caller whose secrets it needs, is large. No download waits for a turn, since calls that
+                // have one may be waiting for that download.
+                Err(TOO_LARGE_OUT_OF_TURN) if !has_turn => self.turns.found_large(id, None).await,
+                Ok(execution) if execution.size() as u64 > SMALL => {
+                    self.turns.found_large(id, borrowed).await;
+                    return Ok(execution);
                 }
-                execution => execution?,
-            };
-            if execution.size() as u64 > SMALL {
-                self.turns.found_large(id, borrowed).await;
+                outcome => return outcome,
             }
-
-            Ok(execution)
         }
-        .boxed()
     }
 
-    async fn download(
-        &self,
-        id: &str,
-        max_bytes: u64,
-        callers: usize,
-        progress: &Progress,
-    ) -> Result<Arc<Execution>, Error> {
+    /// The execution from memory, if n8n says that it has not changed. `row` is what n8n said a moment ago.
+    async fn held_and_current(&self, id: &str, row: Option<&ExecutionMeta>) -> Result<Option<Arc<Execution>>, Error> {
+        let Some(held) = self.held.get(id) else { return Ok(None) };
+        let now = match row {
+            Some(row) => Ok(row.clone()),
+            None => self.client.execution_meta(id).await,
+        };
+        match now {
+            Ok(now) if now.has_ended() && now.is_same_state(held.meta()) => Ok(Some(held)),
+            Err(error) if error != Error::NotFound => Err(error),
+            _ => {
+                self.held.remove(id);
+                Ok(None)
+            }
+        }
+    }
+
+    async fn download(&self, id: &str, limits: Limits, progress: &Progress) -> Result<Arc<Execution>, Error> {
         progress.say(format!("Downloading execution {id}"));
+        let max_bytes = limits.max_bytes;
         let stored = self
             .client
             .execution(id, Download { on_bytes: &|bytes, total| progress.downloaded(bytes, total), max_bytes })
@@ -175,12 +184,11 @@ impl Loader {
         // A caller may pass its secret down under a name that gives nothing away. Callers are older, so this ends.
         let caller = execution
             .parent_id()
-            .filter(|caller| callers > 0 && redaction == Redaction::On && id_order(caller) < id_order(id));
+            .filter(|caller| limits.callers > 0 && redaction == Redaction::On && id_order(caller) < id_order(id));
         if let Some(caller) = caller.map(String::from) {
-            let secrets =
-                async { self.load(&caller, None, callers - 1, progress).await.map(|caller| caller.redactor().clone()) };
-            match self.secrets_of_callers.try_get_with_by_ref(&caller, secrets).await.map_err(Arc::unwrap_or_clone) {
+            match self.secrets_of_caller(&caller, limits, progress).await {
                 Ok(secrets) => execution.hide_also(&secrets),
+                Err(error @ Error::TooLarge { .. }) if !limits.has_turn => return Err(error),
                 Err(Error::NotFound | Error::Forbidden { .. } | Error::TooLarge { .. }) => {}
                 // After a passing fault, the execution would be shown and held with those secrets in it.
                 Err(error) => return Err(error),
@@ -189,9 +197,34 @@ impl Loader {
         Ok(Arc::new(execution))
     }
 
+    fn secrets_of_caller<'a>(
+        &'a self,
+        id: &'a str,
+        of_child: Limits,
+        progress: &'a Progress,
+    ) -> BoxFuture<'a, Result<Redactor, Error>> {
+        async move {
+            if let Some(secrets) = self.secrets_of_callers.get(id).await {
+                return Ok(secrets);
+            }
+            let max_bytes = if of_child.has_turn { u64::MAX } else { SMALL };
+            let limits = Limits { max_bytes, callers: of_child.callers - 1, ..of_child };
+            let caller = match self.held.get(id) {
+                Some(held) => held,
+                None => self.held.shared(id, self.download(id, limits, progress)).await?,
+            };
+            // A caller that is still running has not shown all of its secrets.
+            if caller.meta().has_ended() {
+                self.secrets_of_callers.insert(id.to_owned(), caller.redactor().clone()).await;
+            }
+            Ok(caller.redactor().clone())
+        }
+        .boxed()
+    }
+
     async fn answer(&self, need: &Need, progress: &Progress) -> Result<Answer, Error> {
         Ok(match need {
-            Need::Execution(id) => Answer::Execution(self.load(id, None, CALLERS, progress).await?),
+            Need::Execution(id) => Answer::Execution(self.load(id, None, progress).await?),
             Need::Workflow(id) => Answer::Workflow(self.client.workflow(id).await?.into()),
             Need::WorkflowVersion { id, version_id } => {
                 Answer::Workflow(self.client.workflow_version(id, version_id).await?.into())
@@ -199,7 +232,7 @@ impl Loader {
             Need::Failures { workflow_id, since, until } => {
                 let filter = ExecutionFilter {
                     workflow_id: workflow_id.clone(),
-                    since: Some(*since),
+                    started_since: Some(*since),
                     until: Some(*until),
                     ..ExecutionFilter::failed()
                 };

@@ -24,6 +24,8 @@ pub(crate) trait Tool<C = Context>: DeserializeOwned + JsonSchema + Send + 'stat
     const ACCESS: Access;
     /// The size of a reply, unless `maxTokens` says otherwise.
     const BUDGET: Budget = Budget::new(2500);
+    /// Whether it can put a workflow into production, where that reaches the outside world.
+    const PUBLISHES: bool = false;
 
     fn run(self, context: C) -> impl Future<Output = Result<Response, Failure>> + Send;
 }
@@ -59,6 +61,7 @@ pub(crate) struct Entry<C = Context> {
     pub(crate) name: &'static str,
     pub(crate) toolset: Toolset,
     pub(crate) access: Access,
+    publishes: bool,
     description: &'static str,
     pub(crate) budget: Budget,
     make_schema: fn() -> Object,
@@ -79,6 +82,7 @@ impl<C: Send + 'static> Entry<C> {
             name: T::NAME,
             toolset: T::TOOLSET,
             access: T::ACCESS,
+            publishes: T::PUBLISHES,
             description: T::DESCRIPTION,
             budget: T::BUDGET,
             make_schema: input_schema::<T>,
@@ -93,7 +97,7 @@ impl<C: Send + 'static> Entry<C> {
     }
 
     fn listing(&self) -> rmcp::model::Tool {
-        let is_open = self.access == Access::Run || self.toolset == Toolset::Samples;
+        let is_open = self.access == Access::Run || self.publishes || self.toolset == Toolset::Samples;
         rmcp::model::Tool::new(self.name, self.description, self.schema().clone())
             .with_annotations(self.access.annotations().open_world(is_open))
     }

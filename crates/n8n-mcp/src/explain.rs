@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use exec_format::{Budget, Case, Depth, Execution, NodeQuery, SUMMARY_BUDGET};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -70,8 +70,10 @@ fn read(settings: &Settings, options: &Options, path: &str) -> Result<Case> {
     if bytes.is_empty() {
         bail!("it is empty");
     }
-    let body = String::from_utf8(bytes)
-        .map_err(|error| anyhow!("it is not UTF-8 text ({}); save it as UTF-8", error.utf8_error()))?;
+    let mut body = json_view::decode(bytes)?;
+    if let Some(public) = n8n_api::from_editor_reply(&body, usize::try_from(limit)?) {
+        body = public?;
+    }
     Ok(Case::new(Execution::new(n8n_api::Execution::read(body)?, options.redaction)))
 }
 

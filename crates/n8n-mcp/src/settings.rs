@@ -42,6 +42,12 @@ pub struct Settings {
     /// Where people open the editor, if not at N8N_URL; URLs of both are accepted as ids
     #[arg(long, global = true, env = "N8N_EDITOR_URL", value_name = "URL")]
     n8n_editor_url: Option<String>,
+    /// The base of production webhooks, if not /webhook below N8N_URL
+    #[arg(long, global = true, env = "N8N_WEBHOOK_URL", value_name = "URL")]
+    n8n_webhook_url: Option<String>,
+    /// Where the record of retries is kept [default: n8n-mcp in your user's state directory]
+    #[arg(long, global = true, env = "N8N_STATE_DIR", value_name = "DIR")]
+    n8n_state_dir: Option<String>,
     /// Seconds that n8n may stay silent [default: 120]
     #[arg(long, global = true, env = "N8N_TIMEOUT", value_name = "SECONDS")]
     n8n_timeout: Option<String>,
@@ -125,6 +131,7 @@ impl Settings {
         let settings = || {
             anyhow::Ok(client::Settings {
                 url: given(&self.n8n_url).map(String::from).or_else(|| std::env::var("N8N_API_URL").ok()),
+                webhook_url: optional(&self.n8n_webhook_url).map(String::from),
                 api_key: secret("N8N_API_KEY", &self.n8n_api_key, &self.n8n_api_key_file)?,
                 headers: secret("N8N_HEADERS", &self.n8n_headers, &self.n8n_headers_file)?,
                 ca_file: given(&self.n8n_ca_file).map(PathBuf::from),
@@ -164,6 +171,9 @@ impl Settings {
                 .as_ref()
                 .map(|directory| directory.canonicalize().with_context(|| format!("--files {}", directory.display())))
                 .transpose()?,
+            state_directory: optional(&self.n8n_state_dir)
+                .map(PathBuf::from)
+                .or_else(|| Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("n8n-mcp"))),
             toolsets: self.toolsets.iter().map(toolset).collect(),
             ..Options::default()
         })
@@ -200,8 +210,8 @@ pub fn secret(name: &str, value: &Option<String>, file: &Option<String>) -> Resu
     match (given(value), given(file)) {
         (Some(_), Some(_)) => bail!("both {name} and {name}_FILE are set; keep one"),
         (_, Some(file)) => {
-            let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {name}_FILE {file}"))?;
-            Ok(Some(text.trim_start_matches('\u{feff}').trim().into()))
+            let read = || anyhow::Ok(json_view::decode(std::fs::read(file)?)?);
+            Ok(Some(read().with_context(|| format!("cannot read {name}_FILE {file}"))?.trim().into()))
         }
         (value, None) => Ok(value.map(Into::into)),
     }

@@ -74,6 +74,8 @@ fn mend(node: &mut Object, notes: &mut Vec<String>) {
         "id" | "notes" => value.is_string(),
         _ => true,
     });
+    // The editor wrote it before nodes had versions.
+    node.entry("typeVersion").or_insert(1.into());
     if text_of(node, "type") == "n8n-nodes-base.start" {
         node.insert("type".into(), "n8n-nodes-base.manualTrigger".into());
         notes.push(format!("{} was the Start node, which n8n has removed, and is now a Manual Trigger", name_of(node)));

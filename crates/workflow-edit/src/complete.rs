@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use json_view::{clip, did_you_mean};
+use n8n_model::node_types::only_version;
 use serde_json::{Value, json};
 
 use crate::definition::{NODE_KEYS, name_of, short_type, text_of};
@@ -10,9 +11,9 @@ use crate::{Definition, EditError, Object};
 
 impl Definition {
     /// Checks what n8n would refuse without saying why, and fills in what new nodes lack: ids, webhook ids and a place
-    /// on the canvas. Gives a note for each guess that was made.
+    /// on the canvas. Gives a note for each node group that had to change.
     pub fn complete(&mut self, stored: Option<&Definition>) -> Result<Vec<String>, EditError> {
-        let (mut notes, mut ids) = (Vec::new(), HashSet::new());
+        let mut ids = HashSet::new();
         let counterparts = stored.map(Self::counterparts);
         for node in &mut self.nodes {
             let old = counterparts.as_ref().and_then(|counterpart| counterpart(node)).map(|(_, old)| old);
@@ -24,28 +25,16 @@ impl Definition {
             if text_of(node, "id").is_empty() || !ids.insert(text_of(node, "id").to_owned()) {
                 node.insert("id".into(), new_id().into());
             }
-            if !node.contains_key("typeVersion") {
-                notes.push(format!(
-                    "{} had no typeVersion and got 1, which may be an old form of the node",
-                    name_of(node)
-                ));
-                node.insert("typeVersion".into(), 1.into());
+            let never_had_one = old.is_some_and(|old| !old.contains_key("typeVersion"));
+            if !node.contains_key("typeVersion") && !never_had_one {
+                node.insert("typeVersion".into(), certain_version(node)?.into());
             }
             node.entry("parameters").or_insert(json!({}));
             if old.is_none() && text_of(node, "webhookId").is_empty() && has_webhook(node) {
                 give_webhook(node);
             }
         }
-        let ids: HashSet<&str> = self.nodes.iter().map(|node| text_of(node, "id")).collect();
-        if let Some(groups) = &mut self.node_groups {
-            groups.retain_mut(|group| {
-                group.get_mut("nodeIds").and_then(Value::as_array_mut).is_none_or(|members| {
-                    let was_empty = members.is_empty();
-                    members.retain(|id| id.as_str().is_some_and(|id| ids.contains(id)));
-                    was_empty || !members.is_empty()
-                })
-            });
-        }
+        let notes = crate::groups::keep_whole(self, stored)?;
         crate::layout::place_new_nodes(self)?;
         Ok(notes)
     }
@@ -53,6 +42,7 @@ impl Definition {
 
 fn check_node(node: &Object, old: Option<&Object>) -> Result<(), EditError> {
     let (name, kind) = (clip(name_of(node), 100), text_of(node, "type"));
+    let is_new = |key: &str| old.is_none_or(|old| old.get(key) != node.get(key));
     let fault = match node.keys().find(|key| !NODE_KEYS.contains(&key.as_str())) {
         _ if name.is_empty() || kind.is_empty() => format!(
             "every node needs a name and a type, and one has only {}",
@@ -66,13 +56,30 @@ fn check_node(node: &Object, old: Option<&Object>) -> Result<(), EditError> {
             clip(key, 60),
             did_you_mean(key, NODE_KEYS)
         ),
-        None if old.is_some_and(|old| text_of(old, "type") == kind) => return Ok(()),
+        None if is_new("typeVersion") && !node.get("typeVersion").is_none_or(Value::is_number) => {
+            format!("the typeVersion of \"{name}\" must be a number")
+        }
+        None if is_new("parameters") && !node.get("parameters").is_none_or(Value::is_object) => {
+            format!("the parameters of \"{name}\" must be an object")
+        }
+        None if !is_new("type") => return Ok(()),
         None if !kind.contains('.') => format!(
             "the type of \"{name}\" must name its package, as in n8n-nodes-base.{kind} or @n8n/n8n-nodes-langchain.{kind}"
         ),
         None => return Ok(()),
     };
     Err(fault.into())
+}
+
+/// n8n would run the first version, which drops the parameters of later ones and then succeeds at nothing.
+fn certain_version(node: &Object) -> Result<u32, EditError> {
+    only_version(text_of(node, "type")).ok_or_else(|| {
+        EditError(format!(
+            "\"{}\" has no typeVersion, and the newest one of {} is not known here; give the version that its parameters are written for",
+            clip(name_of(node), 100),
+            clip(text_of(node, "type"), 100)
+        ))
+    })
 }
 
 fn has_webhook(node: &Object) -> bool {

@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 
 use json_view::{Raw, clip, did_you_mean};
-use n8n_api::Workflow;
+use n8n_model::Workflow;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::EditError;
+use crate::as_sent::{normalise_connections, normalise_node};
+use crate::secrets::carry_into_object;
 
 /// A JSON object, with its keys in order.
 pub type Object = serde_json::Map<String, Value>;
@@ -52,8 +54,10 @@ const SETTINGS: [&str; 12] = [
 /// The settings that 2.x takes and 1.x refuses.
 pub const NEWER_SETTINGS: [&str; 5] =
     ["binaryMode", "timeSavedMode", "redactionPolicy", "customTelemetryTags", "credentialResolverId"];
+/// The settings that the API of 2.41 takes, and then does not store.
+pub const DISCARDED_SETTINGS: [&str; 2] = ["binaryMode", "credentialResolverId"];
 
-/// The parts of a workflow that an edit may change. Static and pinned data are not among them, so they are never sent.
+/// The parts of a workflow that an edit may change. Pinned data is not among them, so it is never sent.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Definition {
@@ -68,6 +72,10 @@ pub struct Definition {
     /// The frames around nodes on the canvas, on 2.x.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_groups: Option<Vec<Value>>,
+    /// What its nodes remember between executions. It is set only to move a renamed node's: sending it back would
+    /// rewind whatever has happened since it was read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub static_data: Option<Object>,
 }
 
 pub(crate) fn name_of(node: &Object) -> &str {
@@ -106,6 +114,7 @@ impl Definition {
             connections: part(workflow, "connections")?.unwrap_or_default(),
             settings: part(workflow, "settings")?.unwrap_or_default(),
             node_groups: part(workflow, "nodeGroups")?,
+            static_data: None,
         })
     }
 
@@ -151,9 +160,13 @@ impl Definition {
     pub fn replace_nodes(&mut self, nodes: Vec<Object>, keeps: impl Fn(&str) -> bool) {
         let counterpart = self.counterparts();
         let merged = move |mut node: Object| {
+            normalise_node(&mut node);
             let old = counterpart(&node)
                 .map(|(_, old)| old)
                 .filter(|old| text_of(&node, "type").is_empty() || text_of(&node, "type") == text_of(old, "type"));
+            if let Some(old) = old {
+                carry_into_object(old, &mut node);
+            }
             let missing: Vec<_> =
                 old.into_iter().flatten().filter(|(key, _)| keeps(key) && !node.contains_key(*key)).collect();
             node.extend(missing.into_iter().map(|(key, value)| (key.clone(), value.clone())));
@@ -173,37 +186,22 @@ impl Definition {
 
     /// Replaces the connections, completing each as n8n would write it.
     pub fn replace_connections(&mut self, mut connections: Object) -> Result<(), EditError> {
+        let nodes: HashMap<&str, &Object> = self.nodes.iter().map(|node| (name_of(node), node)).collect();
         for (from, kinds) in connections.iter_mut().filter(|(from, kinds)| self.connections.get(*from) != Some(kinds)) {
-            let wrong = || {
-                format!(
-                    r#"the connections of "{}" must look like {{"main":[[{{"node":"Next","type":"main","index":0}}]]}}"#,
-                    clip(from, 100)
-                )
-            };
-            for (kind, outputs) in kinds.as_object_mut().ok_or_else(wrong)? {
-                // A list of targets where a list of outputs belongs can only mean the first output.
-                if outputs.as_array().is_some_and(|outputs| !outputs.is_empty() && outputs.iter().all(Value::is_object))
-                {
-                    *outputs = json!([outputs.take()]);
-                }
-                for targets in outputs.as_array_mut().ok_or_else(wrong)?.iter_mut().filter(|targets| !targets.is_null())
-                {
-                    for target in targets.as_array_mut().ok_or_else(wrong)? {
-                        let target = target
-                            .as_object_mut()
-                            .filter(|target| !text_of(target, "node").is_empty())
-                            .ok_or_else(wrong)?;
-                        target.entry("type").or_insert(kind.as_str().into());
-                        let index = target.entry("index").or_insert(0.into());
-                        if let Some(unquoted) = index.as_str().and_then(|text| text.parse::<u64>().ok()) {
-                            *index = unquoted.into();
-                        }
-                    }
-                }
-            }
+            normalise_connections(from, kinds, nodes.get(from.as_str()).copied())?;
         }
         self.connections = connections;
         Ok(())
+    }
+
+    /// The settings of this that `stored` does not have as they are here.
+    pub fn settings_missing_from(&self, stored: &Definition) -> Vec<String> {
+        let missing = self.settings.iter().filter(|(key, value)| {
+            let found = stored.settings.get(*key);
+            // n8n stores a default by leaving the setting out.
+            found != Some(value) && !(found.is_none() && *value == "DEFAULT")
+        });
+        missing.map(|(key, _)| key.clone()).collect()
     }
 
     /// Changes the settings that are named, and no other.

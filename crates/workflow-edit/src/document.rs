@@ -1,8 +1,8 @@
 //! A workflow to be read.
 
 use json_view::{Excerpt, Limits, Literals, Redactor, Shown, View};
-use n8n_api::edits::edits;
-use n8n_api::{Node, Span, Workflow};
+use n8n_model::edits::edits;
+use n8n_model::{Node, Span, Workflow};
 
 use crate::{Definition, EditError};
 
@@ -13,6 +13,8 @@ const EDIT_LIMITS: Limits = Limits::new(200, 5, 12, 6);
 pub struct Document {
     pub(crate) workflow: Workflow,
     pub(crate) redactor: Redactor,
+    /// The random part of the marks that stand for its secrets in an edit.
+    pub(crate) nonce: String,
 }
 
 impl Document {
@@ -25,7 +27,8 @@ impl Document {
         {
             secrets.collect(part);
         }
-        Self { redactor: known.joined(&Redactor::new(secrets)), workflow }
+        let nonce = uuid::Uuid::new_v4().simple().to_string();
+        Self { redactor: known.joined(&Redactor::new(secrets)), workflow, nonce }
     }
 
     /// A definition, to be read like a stored workflow.

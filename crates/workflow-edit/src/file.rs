@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use json_view::{Kind, Raw};
-use serde_json::Value;
 
+use crate::as_sent::{TEXT_KEYS, normalise_node};
 use crate::definition::{NODE_KEYS, is_setting};
 use crate::{Definition, EditError};
 
@@ -15,6 +15,8 @@ pub struct Imported {
     pub definition: Definition,
     /// What was left out.
     pub left_out: BTreeSet<String>,
+    /// Whether n8n wrote it, so that a setting which it leaves out is at n8n's default on purpose.
+    pub is_export: bool,
 }
 
 /// The workflow in `text`.
@@ -23,6 +25,7 @@ pub fn import(text: &str) -> Result<Imported, EditError> {
         Raw::parse(text.trim_start_matches('\u{feff}')).map_err(|error| format!("it is not valid JSON: {error}"))?;
     let workflow = unwrapped(root, 3)?;
     let mut definition = Definition::read(workflow)?;
+    definition.nodes.iter_mut().for_each(normalise_node);
     let connections = std::mem::take(&mut definition.connections);
     definition.replace_connections(connections)?;
     let has = |key: &&str| {
@@ -36,24 +39,19 @@ pub fn import(text: &str) -> Result<Imported, EditError> {
         is_taken && value != "DEFAULT" && !value.is_null()
     });
     for node in &mut definition.nodes {
-        // Hand-written files quote numbers and booleans.
-        for (_, value) in node
-            .iter_mut()
-            .filter(|(key, _)| !matches!(key.as_str(), "id" | "name" | "type" | "notes" | "webhookId" | "onError"))
-        {
-            if let Some(parsed) = value.as_str().and_then(|text| text.parse::<Value>().ok()) {
-                *value = parsed;
-            }
-        }
         node.retain(|key, value| {
-            let is_taken = NODE_KEYS.contains(&key.as_str())
-                && (!value.is_string()
-                    || matches!(key.as_str(), "id" | "name" | "type" | "notes" | "webhookId" | "onError"));
+            let is_taken =
+                NODE_KEYS.contains(&key.as_str()) && (!value.is_string() || TEXT_KEYS.contains(&key.as_str()));
             left_out.extend((!is_taken).then(|| format!("the node key {key}")));
             is_taken && !value.is_null()
         });
     }
-    Ok(Imported { definition, left_out })
+    Ok(Imported {
+        definition,
+        left_out,
+        is_export: ["versionId", "meta", "createdAt"].iter().any(|key| !workflow.get(key).is_null())
+            && !workflow.get("settings").is_null(),
+    })
 }
 
 fn unwrapped(value: Raw<'_>, depth: usize) -> Result<Raw<'_>, EditError> {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use n8n_api::{Graph, MAIN};
+use n8n_model::{Graph, MAIN};
 use serde_json::json;
 
 use crate::definition::name_of;

@@ -1,26 +1,31 @@
 //! Outlines, edits, validation and diffs of n8n workflows. It does no I/O.
 //!
 //! A [`Document`] is a workflow to be read, through a redacting view. A [`Definition`] is one to be changed. An edit
-//! starts from [`Document::editable`], in which secrets read `[redacted]`, and ends in [`Document::restore_secrets`],
-//! which puts each back only where it was.
+//! starts from [`Document::editable`], in which each secret is a mark, and ends in [`Document::restore_secrets`],
+//! which puts each back only into the entry that it came from.
 
 mod adopt;
+mod as_sent;
 mod complete;
 mod definition;
 mod document;
 mod file;
+mod groups;
 mod layout;
 mod operations;
 mod outline;
+mod renamed;
 mod secrets;
 mod validate;
 
 pub use adopt::{Adopted, adopt};
-pub use definition::{Definition, NEWER_SETTINGS, Object};
+pub use as_sent::list_in_object;
+pub use definition::{DISCARDED_SETTINGS, Definition, NEWER_SETTINGS, Object};
 pub use document::Document;
 pub use file::{Imported, import};
 pub use operations::{Op, Operation};
 pub use outline::{Paged, Row, paged};
+pub use renamed::Renamed;
 pub use validate::{Check, Problem, Severity, Subject};
 
 /// A change or a question that is refused. The message names the cause.

@@ -1,7 +1,7 @@
 //! A workflow in brief, one node in full, and lists that are paged by an offset.
 
 use json_view::{Budget, Call, Excerpt, Reply, Shown};
-use n8n_api::{Link, MAIN, Node};
+use n8n_model::{Link, MAIN, Node};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 

@@ -106,7 +106,7 @@ fn parameters_and_options_are_edited_by_path() {
         (json!({"op": "removeParameter", "path": "txt"}), "did you mean \"text\""),
         (json!({"op": "setParameter", "path": "onError", "value": "x"}), "setNodeOption"),
         (json!({"op": "setNodeOption", "path": "retryOnFailure", "valueJson": "true"}), "did you mean \"retryOnFail\""),
-        (json!({"op": "setNodeOption", "path": "disabled", "value": "true"}), "true or false"),
+        (json!({"op": "setNodeOption", "path": "disabled", "value": "yes"}), "true or false"),
         (json!({"op": "setCredentials", "valueJson": r#"{"slackApi":{"accessToken":"x"}}"#}), "must look like"),
         (json!({"op": "setParameter", "path": "text", "value": "a…[+900 chars]…b"}), "shortened copy"),
     ] {
@@ -207,7 +207,8 @@ fn new_nodes_get_ids_and_flow_from_left_to_right() {
         ("No", "noOp"),
         ("Model", "lmChatOpenAi"),
     ];
-    let nodes = kinds.map(|(name, kind)| json!({"name": name, "type": node(name, kind, json!({}))["type"]}));
+    let nodes =
+        kinds.map(|(name, kind)| json!({"name": name, "type": node(name, kind, json!({}))["type"], "typeVersion": 1}));
     let mut definition =
         workflow(&nodes, "Hook>If If>Yes If:1>No Yes>Join No>Join Model:ai_languageModel>Yes").editable().unwrap();
     definition.complete(None).unwrap();
@@ -258,6 +259,15 @@ fn each_rule_finds_its_fault() {
         (with("set", json!({"a": "={{ $('Gone').item.json.a }}"})), "unknownNode", Severity::Error),
         (with("set", json!({"a": "={{ $('Later').item.json.a }}"})), "nodeCannotHaveRun", Severity::Error),
         (with("set", json!({"a": "{{ $json.a }}"})), "missingEquals", Severity::Error),
+        (workflow(&[node("Constructor", "webhook", json!({}))], ""), "unusableName", Severity::Error),
+        (
+            after(
+                &with("set", json!({"a": "={{ $('Hook').item }}"})),
+                json!([{"op": "renameNode", "nodeName": "Hook", "newName": "x }} y"}]),
+            ),
+            "unusableName",
+            Severity::Error,
+        ),
         (in_zone("Europe/Lisboa"), "unknownTimeZone", Severity::Error),
         (
             workflow(&[hook(), node("N", "if", json!({})), node("Later", "noOp", json!({}))], "Hook>N N:2>Later"),
@@ -283,7 +293,7 @@ fn each_rule_finds_its_fault() {
         let found: Vec<_> = document.problems().iter().map(|problem| (problem.rule, problem.severity)).collect();
         assert_eq!(found, [(rule, severity)]);
     }
-    let harmless = json!({"query": "select {{ $json.id }}", "text": "Hi {{1}}", "jsCode": "// $('Gone')\nreturn $('Hook').all()", "apiKey": "YOUR_API_KEY_HERE",
+    let harmless = json!({"query": "select {{ $json.id }}", "options": {"queryReplacement": "{{ $json.id }}"}, "text": "Hi {{1}}", "jsCode": "// $('Gone')\nreturn $('Hook').all()", "apiKey": "YOUR_API_KEY_HERE",
         "a": "={{ $('Later').isExecuted ? 1 : 0 }}"});
     assert!(with("set", harmless).problems().is_empty());
 }
@@ -304,4 +314,39 @@ fn an_old_fault_is_not_blamed_on_an_edit() {
 fn a_quoted_index_is_a_number() {
     let file = json!({"nodes": [], "connections": {"A": {"main": [[{"node": "B", "index": "1"}]]}}});
     assert_eq!(import(&file.to_string()).unwrap().definition.connections["A"]["main"][0][0]["index"], 1);
+}
+
+#[test]
+fn a_schedule_is_valid_where_n8n_would_run_it() {
+    let is_valid = |kind: &str, parameters: Value| workflow(&[node("T", kind, parameters)], "").problems().is_empty();
+    let rule = |rule: Value| is_valid("scheduleTrigger", json!({"rule": {"interval": [rule]}}));
+    let cron = |expression: &str| rule(json!({"field": "cronExpression", "expression": expression}));
+    for valid in [
+        "0 9 * * MON-fri",
+        "*/5 * * * * *",
+        "5/15 0 29 feb *",
+        "0 0 31 2 1",
+        "0 0 * * 7",
+        "@weekdays",
+        "={{ $vars.when }}",
+    ] {
+        assert!(cron(valid), "{valid}");
+    }
+    for invalid in [
+        "",
+        "every day",
+        "60 * * * *",
+        "0 9 ? * *",
+        "0 0 L * *",
+        "0 0 * * 1#2",
+        "*/0 * * * *",
+        "0 22-6 * * *",
+        "0 0 30 2 *",
+        "0 0 0 * * * 2027",
+    ] {
+        assert!(!cron(invalid), "{invalid}");
+    }
+    assert!(rule(json!({"field": "minutes", "minutesInterval": 59, "triggerAtHour": 99})));
+    assert!(!rule(json!({"field": "minutes", "minutesInterval": 90})) && !rule(json!({"triggerAtHour": 24})));
+    assert!(!is_valid("gmailTrigger", json!({"pollTimes": {"item": [{"mode": "custom", "cronExpression": "* *"}]}})));
 }

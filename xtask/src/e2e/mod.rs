@@ -1,12 +1,17 @@
 //! `cargo xtask e2e`: the built binary against real n8n and real MCP clients.
 
+mod build;
+mod claims;
 mod connection;
+mod edits;
 mod executions;
 mod faults;
 mod limits;
 mod orchestrator;
 mod protocol;
 mod publishing;
+mod queue;
+mod retries;
 mod running;
 mod samples;
 mod tester;
@@ -18,26 +23,35 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
+use crate::lab::counter::Counter;
 use crate::lab::instance::Instance;
 use crate::lab::scenarios::{Case, Stage};
 use crate::lab::{VERSIONS, stub};
 use crate::mcp::{self, Session};
 
-/// One n8n with the scenarios run on it, and our server connected to it.
+/// One n8n, and our server connected to it.
 pub struct Lab {
     pub n8n: Instance,
     pub stub: String,
+    pub counter: Counter,
     pub binary: PathBuf,
+    /// The executions of the scenarios, once those have been run.
     pub cases: BTreeMap<String, Case>,
     pub agent: Session,
 }
 
 impl Lab {
-    async fn start(version: &'static str, binary: PathBuf) -> Result<Self> {
-        let (stub, mut n8n) = (stub::start().await?, Instance::start(version).await?);
-        let cases = Stage::new(&mut n8n, &stub).run_all().await?;
+    async fn on(n8n: Instance, binary: PathBuf) -> Result<Self> {
+        let (stub, counter) = (stub::start().await?, Counter::start().await?);
         let agent = Session::stdio(mcp::server(&binary, &n8n.url, &n8n.key)).await?;
-        Ok(Self { n8n, stub, binary, cases, agent })
+        Ok(Self { n8n, stub, counter, binary, cases: BTreeMap::new(), agent })
+    }
+
+    async fn with_scenarios(&mut self) -> Result<&mut Self> {
+        if self.cases.is_empty() {
+            self.cases = Stage::new(&mut self.n8n, &self.stub).run_all().await?;
+        }
+        Ok(self)
     }
 
     pub fn id(&self, case: &str) -> &str {
@@ -58,24 +72,45 @@ struct Tally {
 
 impl Tally {
     async fn check(&mut self, name: String, check: impl Future<Output = Result<()>>) {
-        if !name.contains(&self.filter) {
-            return;
-        }
         let outcome = check.await;
         *(if outcome.is_ok() { &mut self.passed } else { &mut self.failed }) += 1;
         println!("{name} ... {}", outcome.map_or_else(|error| format!("FAILED\n{error:#}"), |()| "ok".into()));
     }
 }
 
+/// `$argument` is worked out only for a check that runs, so a filtered run starts only the n8n that it needs.
 macro_rules! checks {
-    ($tally:ident, $label:expr, $argument:expr; $($check:path),+ $(,)?) => {
-        $($tally.check(format!("{}: {}", $label, stringify!($check)), $check($argument)).await;)+
-    };
+    ($tally:ident, $label:expr, $argument:expr; $($check:path),+ $(,)?) => {$(
+        let name = format!("{}: {}", $label, stringify!($check));
+        if name.contains(&$tally.filter) {
+            $tally.check(name, Box::pin($check($argument))).await;
+        }
+    )+};
+}
+
+/// A lab that is started when it is first asked for.
+struct LazyLab {
+    version: &'static str,
+    in_queue_mode: bool,
+    binary: PathBuf,
+    lab: Option<Lab>,
+}
+
+impl LazyLab {
+    async fn get(&mut self) -> Result<&mut Lab> {
+        let lab = match self.lab.take() {
+            Some(lab) => lab,
+            None if self.in_queue_mode => {
+                Lab::on(Instance::start_in_queue_mode(self.version).await?, self.binary.clone()).await?
+            }
+            None => Lab::on(Instance::start(self.version).await?, self.binary.clone()).await?,
+        };
+        Ok(self.lab.insert(lab))
+    }
 }
 
 pub async fn run(filter: Option<String>) -> Result<()> {
     let binary = mcp::build(false)?;
-    let needs_no_n8n = filter.as_ref().is_some_and(|filter| filter.starts_with("no n8n"));
     let mut tally = Tally { filter: filter.unwrap_or_default(), passed: 0, failed: 0 };
     checks!(tally, "no n8n", &binary;
         limits::executions_are_refused,
@@ -86,9 +121,9 @@ pub async fn run(filter: Option<String>) -> Result<()> {
         tester::scripts_are_typed_and_linted,
         tester::works_in_a_browser,
     );
-    for version in VERSIONS.into_iter().filter(|_| !needs_no_n8n) {
-        let mut lab = Lab::start(version, binary.clone()).await?;
-        checks!(tally, format!("n8n {version}"), &mut lab;
+    for version in VERSIONS {
+        let mut lab = LazyLab { version, in_queue_mode: false, binary: binary.clone(), lab: None };
+        checks!(tally, format!("n8n {version}"), lab.get().await?.with_scenarios().await?;
             executions::lists_what_n8n_hides,
             executions::summarises_then_reads_nodes,
             executions::first_reply_shows_each_cause,
@@ -114,7 +149,40 @@ pub async fn run(filter: Option<String>) -> Result<()> {
             samples::finds_reads_and_imports_twice,
             orchestrator::follows_fix_failed_execution,
         );
+        checks!(tally, format!("n8n {version}"), lab.get().await?;
+            retries::an_earlier_retry_counts,
+            retries::a_sub_workflow_counts_with_its_retries,
+            retries::a_callers_retry_counts_for_its_child,
+            retries::a_success_that_n8n_does_not_keep_is_remembered,
+            retries::parallel_calls_act_once,
+            retries::what_may_have_gone_out_counts,
+            retries::an_agents_tools_count_where_they_run_again,
+            retries::a_draft_that_would_not_be_tried_is_refused,
+            retries::what_was_not_done_is_no_repeat,
+            edits::a_colleagues_save_is_not_overwritten,
+            edits::publishing_again_ships_no_waiting_draft,
+            edits::empty_and_ambiguous_arguments_lose_nothing,
+            edits::a_nodes_state_outlasts_its_rename,
+            edits::every_kind_of_caller_is_found,
+            edits::groups_and_settings_are_as_n8n_has_them,
+            claims::a_schedule_is_checked_before_it_is_saved,
+            claims::a_failure_belongs_to_the_window_in_which_it_ended,
+            claims::a_drafts_success_is_not_productions,
+            claims::an_unpublished_error_workflow_is_noticed,
+            claims::the_editors_own_reply_is_explained,
+            claims::every_webhook_is_reached,
+            claims::webhooks_that_live_elsewhere_are_found,
+        );
     }
+    let mut lab = LazyLab { version: VERSIONS[0], in_queue_mode: true, binary, lab: None };
+    checks!(tally, "queue mode", lab.get().await?;
+        publishing::proves_a_fix_before_it_goes_live,
+        retries::a_sub_workflow_counts_with_its_retries,
+        retries::a_success_that_n8n_does_not_keep_is_remembered,
+        queue::finds_a_name_in_any_case,
+        queue::waits_for_a_run_that_is_queued,
+        queue::a_member_proves_a_fix_too,
+    );
     println!("{} passed, {} failed", tally.passed, tally.failed);
     ensure!(tally.failed == 0 && tally.passed > 0, "the end-to-end run failed");
     Ok(())

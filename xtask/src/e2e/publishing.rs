@@ -9,8 +9,13 @@ use super::{Lab, has, same};
 use crate::lab::scenarios::execute;
 
 pub async fn proves_a_fix_before_it_goes_live(lab: &mut Lab) -> Result<()> {
-    let (id, has_drafts) = (lab.copy_of("http-fails-on-item", "fix-me").await?, lab.n8n.is_v2());
-    let failed = execute(&lab.n8n, &id, "fix-me").await?;
+    prove_a_fix(lab, "fix-me").await
+}
+
+/// The whole exchange, on a new workflow whose webhook is at `path`.
+pub async fn prove_a_fix(lab: &mut Lab, path: &str) -> Result<()> {
+    let (id, has_drafts) = (lab.copy_of("http-fails-on-item", path).await?, lab.n8n.is_v2());
+    let failed = execute(&lab.n8n, &id, path).await?;
     let original = lab.stored(&id).await?["versionId"].take();
     let mut tokens = 0;
     let mut call = async |tool: &str, arguments: Value| {
@@ -33,7 +38,7 @@ pub async fn proves_a_fix_before_it_goes_live(lab: &mut Lab) -> Result<()> {
     same(&saved["live"], !has_drafts)?;
     has(
         call("retry_execution", json!({"id": failed, "useDraft": true})).await?,
-        "may already have acted on 44 of its 45",
+        "Create shipment may have acted on 44 items",
     )?;
     let retry =
         call("retry_execution", json!({"id": failed, "useDraft": true, "repeatItems": true})).await?["data"].take();
@@ -42,10 +47,7 @@ pub async fn proves_a_fix_before_it_goes_live(lab: &mut Lab) -> Result<()> {
         json!(["success", saved["versionId"], ["Fetch orders"]]),
     )?;
     if has_drafts {
-        same(
-            &lab.n8n.get(&format!("/executions/{}", execute(&lab.n8n, &id, "fix-me").await?)).await?["status"],
-            "error",
-        )?;
+        same(&lab.n8n.get(&format!("/executions/{}", execute(&lab.n8n, &id, path).await?)).await?["status"], "error")?;
         let published = call("set_workflow_active", saved["guidance"][0]["arguments"].clone()).await?["data"].take();
         same(&published["previousVersionId"], original.clone())?;
     }
@@ -57,7 +59,7 @@ pub async fn proves_a_fix_before_it_goes_live(lab: &mut Lab) -> Result<()> {
     same(&lab.run_status(&id).await?, "error")?;
     println!("  the exchange read {tokens} tokens");
     ensure!(tokens < 4000);
-    has(lab.agent.refusal("retry_execution", json!({"id": failed})).await?, "already retried it with success")
+    has(lab.agent.refusal("retry_execution", json!({"id": failed})).await?, "has already done the job with success")
 }
 
 pub async fn protects_production(lab: &mut Lab) -> Result<()> {
@@ -125,7 +127,7 @@ pub async fn archives_before_it_deletes(lab: &mut Lab) -> Result<()> {
 }
 
 pub async fn protects_sub_workflows(lab: &mut Lab) -> Result<()> {
-    let node = |name: &str, kind: &str, parameters: Value| json!({"name": name, "type": format!("n8n-nodes-base.{kind}"), "parameters": parameters});
+    let node = |name: &str, kind: &str, parameters: Value| json!({"name": name, "type": format!("n8n-nodes-base.{kind}"), "typeVersion": 1, "parameters": parameters});
     let create = async |name: &str, first: Value, second: Value, active: bool| {
         let links = json!({"In": {"main": [[{"node": "Out"}]]}});
         let workflow = json!({"name": name, "nodes": [first, second], "connections": links, "active": active});

@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use exec_format::retry::{RestartPoint, unreached_edits};
 use exec_format::{Budget, Case, Depth, Execution, NodeQuery, Search, TraceQuery};
 use fastrand::Rng;
 use json_view::{Excerpt, Limits, Raw, Redactor};
@@ -72,11 +73,11 @@ fn execution(mut seed: Value, random: &mut Rng) -> Result<()> {
     let node = NodeQuery { node_name, ..NodeQuery::default() };
     drop((
         case.needs(Depth::Cause),
-        case.repeated_by_retry(),
+        RestartPoint::of(case.execution(), case.execution().graph()).work_in(case.execution()),
         case.summary_text(false),
         Search::new("ORD")?.in_case(&case),
     ));
-    drop((case.trace(&trace, budget), exec_format::unreached_edits(&original, case.execution())));
+    drop((case.trace(&trace, budget), unreached_edits(&original, case.execution())));
     let replies = [
         case.summary(None, budget).map(|reply| reply.to_json_within(budget)),
         case.node(&node, budget).map(|reply| reply.to_json_within(budget)),

@@ -1,6 +1,8 @@
 //! Real n8n on loopback, with a stub for the services that its workflows call.
 
 pub mod catalogue;
+pub mod counter;
+pub mod databases;
 pub mod instance;
 pub mod npm;
 pub mod replay;

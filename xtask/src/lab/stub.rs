@@ -106,6 +106,11 @@ async fn chat(Json(request): Json<Value>) -> Response {
             let error = json!({"error": {"message": "This account has no credit left.", "type": "billing_error", "code": "no_credit"}});
             return (StatusCode::PAYMENT_REQUIRED, Json(error)).into_response();
         }
+        // It calls a tool, and fails on the answer.
+        Some("fails-after-tool") if turn > 0 => {
+            return (StatusCode::BAD_REQUEST, Json(json!({"error": {"message": "The context is too long."}})))
+                .into_response();
+        }
         Some("talks") => None,
         Some("repeats") => Some("find_order"),
         _ => ["track_parcel", "find_order"].get(turn).copied(),

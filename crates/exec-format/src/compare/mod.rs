@@ -4,7 +4,7 @@ mod fields;
 
 use indexmap::IndexSet;
 use json_view::{Budget, Call, Excerpt, Limits, Reply, Shown, diff};
-use n8n_api::edits::{Edit, Version, edits};
+use n8n_model::edits::{Edit, Version, edits};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 

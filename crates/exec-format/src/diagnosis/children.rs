@@ -2,6 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use json_view::View;
+use n8n_model::node_types::CalledWorkflow;
 
 use crate::reader::{NodeRun, Reader};
 use crate::{Answer, Case, Need};
@@ -18,7 +19,7 @@ pub(super) struct FailedChildren<'a> {
 }
 
 pub(super) fn calls_workflow(run: NodeRun) -> bool {
-    matches!(run.node.short_type(), "executeWorkflow" | "toolWorkflow")
+    run.node.config().is_some_and(|config| config.called_workflow().is_some())
 }
 
 /// The ids of the executions that `run` is stored as having started.
@@ -52,17 +53,16 @@ pub(super) fn failed_children<'a>(case: &'a Case, runs: &[NodeRun<'a>]) -> Resul
     let end = last.stored.start_time.map(|start| start.saturating_add(last.stored.execution_time.unwrap_or(0)));
     let Some((start, end)) = time(first.stored.start_time).zip(time(end)) else { return Ok(None) };
     let links: std::collections::HashSet<String> = runs.iter().flat_map(|run| linked_children(*run)).collect();
-    let parameter = first.node.parameters().get("workflowId");
-    let workflow_id = parameter
-        .get("value")
-        .scalar()
-        .or_else(|| parameter.scalar())
-        .filter(|id| !id.starts_with('=') && !id.is_empty());
+    let workflow_id = match first.node.config().and_then(|config| config.called_workflow()) {
+        Some(CalledWorkflow::Stored(id)) if !id.is_empty() => Some(id),
+        Some(CalledWorkflow::Itself) => Some(first.node.reader.meta().workflow_id.clone()),
+        _ => None,
+    };
     let (since, until) = (
         start.checked_sub(CLOCK_SLACK).unwrap_or(start),
         end.checked_add(if links.is_empty() { CLOCK_SLACK } else { QUEUE_SLACK }).unwrap_or(end),
     );
-    let need = Need::Failures { workflow_id: workflow_id.map(String::from), since, until };
+    let need = Need::Failures { workflow_id, since, until };
     let Answer::List(failures) =
         case.ask(need).map_err(|why| format!("the sub-workflow's executions were not listed: {why}"))?
     else {

@@ -1,6 +1,6 @@
 //! Whether a node has been edited since it ran.
 
-use n8n_api::edits::edits;
+use n8n_model::edits::edits;
 
 use crate::reader::NodeRuns;
 use crate::{Answer, Case, Need};

@@ -1,7 +1,7 @@
 //! Reduces one of n8n's errors to what it says about the cause.
 
 use json_view::{Excerpt, Kind, Raw, Redactor, View, pattern};
-use n8n_api::expression::{Expression, expressions};
+use n8n_model::expression::{Expression, expressions};
 
 use crate::reader::NodeRuns;
 use crate::words::{sentence, without_markup};
@@ -78,12 +78,8 @@ impl<'a> Fault<'a> {
             inner.get("messages").elements().take(5).chain([error.at("/cause/message")]).filter_map(text).collect();
         let answer = originals.iter().chain(&stated).find_map(|text| http_answer(text));
         let plain = |text: &str| redactor.text(&without_markup(text)).into_owned();
-        let is_evidence = |text: &String| {
-            !text.is_empty()
-                && pattern!(ADVICE).find(text).is_none_or(|advice| advice.start() > 0)
-                && !pattern!(GENERIC).is_match(text)
-                && http_answer(text).is_none()
-        };
+        let is_evidence =
+            |text: &String| !text.is_empty() && !pattern!(GENERIC).is_match(text) && http_answer(text).is_none();
         let http_code = inner
             .get("httpCode")
             .scalar()
@@ -96,14 +92,16 @@ impl<'a> Fault<'a> {
         let response = body
             .map(|body| if Raw::parse(&body).is_ok() { body } else { plain(&body) })
             .filter(|body| !body.is_empty());
+        // What a service or the workflow's author wrote is evidence, however it begins.
+        let is_authors = node.and_then(NodeRuns::config).is_some_and(|config| config.raises_authors_errors());
+        let is_n8ns_own = !is_authors && error.get("name").text().as_deref() != Some("NodeApiError");
         let description = text(error.get("description"))
             .filter(|_| response.is_none())
-            .map(|text| without_advice(plain(&text)))
+            .map(|text| if is_n8ns_own { without_advice(plain(&text)) } else { plain(&text) })
             .filter(is_evidence);
         let mut message = stated.iter().chain(&originals).map(|text| plain(text)).find(is_evidence);
         if message.is_none() && response.is_none() && description.is_none() {
-            message =
-                stated.as_deref().map(plain).or_else(|| error.present().map(|error| sentence(&error.flat_text())));
+            message = stated.as_deref().map(plain).or_else(|| without_message(error));
         }
         let in_message = |numbered: &regex::Regex| numbered.captures(stated.as_deref()?)?.get(1)?.as_str().parse().ok();
         let line_number = error.get("lineNumber").number().or_else(|| in_message(pattern!(r"\[line ([0-9]+)")));
@@ -212,9 +210,24 @@ pub(crate) fn code_of(node: NodeRuns<'_>) -> Option<std::borrow::Cow<'_, str>> {
         .find_map(|key| parameters.get(key).text())
 }
 
+/// Stock advice is the same for any data, so a text with a number or an address in it is none.
 fn without_advice(mut text: String) -> String {
-    text.truncate(pattern!(ADVICE).find(&text).map_or(text.len(), |advice| advice.start()));
+    let is_stock = |start: &usize| {
+        let advice = pattern!(r"https?://\S+|\$\S+").replace_all(text.get(*start..).unwrap_or_default(), "");
+        !pattern!(r"[0-9]{2}|\w@\w").is_match(&advice)
+    };
+    let start = pattern!(ADVICE).find_iter(&text).map(|advice| advice.start()).find(is_stock);
+    text.truncate(start.unwrap_or(text.len()));
     text
+}
+
+/// What can be said of an error that has no message. n8n's own redaction leaves only its type and status.
+fn without_message(error: View) -> Option<String> {
+    let is_redacted = error.keys().all(|key| matches!(&*key, "type" | "httpCode"));
+    match error.get("type").text().filter(|_| is_redacted) {
+        Some(kind) => Some(format!("{kind}, whose message n8n's own redaction policy removed")),
+        None => error.present().map(|error| sentence(&error.flat_text())),
+    }
 }
 
 /// The status and body in `422 - "{\"error\": …}"`.

@@ -1,7 +1,7 @@
 //! One failure: where it happened, on which item, and what had gone through before.
 
 use json_view::{Call, Excerpt, Limits, Shown};
-use n8n_api::expression::{expressions, item_reads};
+use n8n_model::expression::{expressions, item_reads};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -102,7 +102,7 @@ impl<'a> Site<'a> {
         let error = run.error().unwrap_or_else(|| reader.view(reader.stored.error.unwrap_or_default()));
         let fault = Fault::read(error, reader.redactor, Some(run.node));
         let mut site =
-            Self { run: Some(run), fault, ..Self::without_node(reader, reader.view(n8n_api::Span::default())) };
+            Self { run: Some(run), fault, ..Self::without_node(reader, reader.view(n8n_model::Span::default())) };
         let Some((input, items)) = run.main_input() else { return site };
         let only_first = items.len() == 1 || run.node.view().get("executeOnce").is_true();
         let index =

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use json_view::{Kind, View, pattern};
-use n8n_api::expression::{access_chains, expressions, item_reads};
+use n8n_model::expression::{access_chains, expressions, item_reads};
 
 use super::error::{Fault, code_of};
 use crate::reader::{Branch, NodeRuns};

@@ -4,7 +4,7 @@ mod node;
 mod run;
 
 use json_view::{Call, Redactor, View, did_you_mean};
-use n8n_api::{ExecutionMeta, Graph, Source, Span};
+use n8n_model::{ExecutionMeta, Graph, Source, Span};
 
 pub(crate) use self::node::NodeRuns;
 pub(crate) use self::run::{Branch, NodeRun, PerBranch};
@@ -12,7 +12,7 @@ use crate::QueryError;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Reader<'a> {
-    pub(crate) stored: &'a n8n_api::Execution,
+    pub(crate) stored: &'a n8n_model::Execution,
     pub(crate) redactor: &'a Redactor,
 }
 

@@ -1,7 +1,8 @@
 //! A node, over all its runs.
 
 use json_view::{Call, View};
-use n8n_api::{MAIN, Node, Run};
+use n8n_model::node_types::NodeConfig;
+use n8n_model::{MAIN, Node, Run};
 
 use super::{NodeRun, Reader};
 use crate::QueryError;
@@ -49,6 +50,10 @@ impl<'a> NodeRuns<'a> {
 
     pub(crate) fn short_type(self) -> &'a str {
         self.definition.map_or("unknown", Node::short_type)
+    }
+
+    pub(crate) fn config(self) -> Option<NodeConfig<'a>> {
+        self.definition.map(|node| NodeConfig::new(node, self.reader.stored.document()))
     }
 
     pub(crate) fn parameters(self) -> View<'a> {

@@ -1,7 +1,7 @@
 //! One run of a node: its items, and where they came from.
 
 use json_view::{Call, View};
-use n8n_api::{MAIN, Run, Source, Span};
+use n8n_model::{MAIN, Run, Source, Span};
 use smallvec::SmallVec;
 
 use super::{NodeRuns, Reader};
@@ -67,7 +67,7 @@ impl<'a> NodeRun<'a> {
     /// Every stored output that holds real items, a Filter's dropped ones included.
     pub(crate) fn outputs(self) -> PerBranch<Branch<'a>> {
         let reader = self.node.reader;
-        let first = |branches: &n8n_api::Branches| {
+        let first = |branches: &n8n_model::Branches| {
             branches.first().and_then(|items| items.first()).map(|span| reader.view(*span))
         };
         // A waiting node and a failed sub-node store a copy of their input in place of an output.

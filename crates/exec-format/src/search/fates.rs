@@ -35,9 +35,9 @@ impl Search {
     ) -> Vec<(usize, usize)> {
         let (name, reader) = (run.node.name, run.node.reader);
         let marks_of =
-            |source: &n8n_api::Source| marked.get(&(reader.node(&source.node)?.name, source.run, source.output));
+            |source: &n8n_model::Source| marked.get(&(reader.node(&source.node)?.name, source.run, source.output));
         let sources = run.stored.sources.iter().flatten().filter(|_| !run.node.is_sub_node());
-        let arrived: Vec<(&n8n_api::Source, usize)> = sources
+        let arrived: Vec<(&n8n_model::Source, usize)> = sources
             .flat_map(|source| marks_of(source).into_iter().flatten().map(move |index| (source, *index)))
             .collect();
         let may_descend = !arrived.is_empty() || (run.node.loop_output().is_some() && !marked.is_empty());
@@ -123,7 +123,7 @@ impl Search {
         ))
     }
 
-    fn failure_fate<'a>(&self, case: &'a Case, run: NodeRun<'a>, arrived: &[(&n8n_api::Source, usize)]) -> String {
+    fn failure_fate<'a>(&self, case: &'a Case, run: NodeRun<'a>, arrived: &[(&n8n_model::Source, usize)]) -> String {
         let (name, cause) = (run.node.name, Cause::of_run(case, run));
         if let Some(fate) = self.fate_in_child(&cause).filter(|_| cause.chain.len() > 1) {
             return fate;

@@ -14,7 +14,7 @@ const LONGEST: usize = 8192;
 /// How much of one value is read.
 const BYTES_READ: usize = 1 << 20;
 /// What JavaScript's `encodeURIComponent` escapes.
-const URL_COMPONENT: &AsciiSet = &NON_ALPHANUMERIC
+pub const URL_COMPONENT: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'_')
     .remove(b'.')

@@ -11,7 +11,7 @@ use std::ops::Range;
 use aho_corasick::{AhoCorasick, MatchKind};
 
 pub(crate) use keys::Secrecy;
-pub use literals::Literals;
+pub use literals::{Literals, URL_COMPONENT};
 pub(crate) use siblings::Siblings;
 
 use crate::{Excerpt, Raw, View};

@@ -6,20 +6,29 @@ use std::time::Duration;
 
 use exec_format::{Execution, missing_field};
 use futures::StreamExt;
-use n8n_api::Workflow;
 use n8n_api::client::{Error, ExecutionFilter};
 use workflow_edit::{Check, Problem, Subject};
 
-use crate::context::Context;
+use crate::context::{Context, blocking};
 
 /// A save does not wait longer than this for the latest execution.
 const PATIENCE: Duration = Duration::from_secs(10);
+
+/// A workflow that another calls or reports to.
+enum Named {
+    Missing,
+    /// An n8n with drafts runs only what is published.
+    Unpublished,
+    Runs {
+        has_error_trigger: bool,
+    },
+}
 
 /// The problems among `checks`, and what could not be checked.
 pub(crate) async fn failed_checks(
     context: &Context,
     workflow_id: Option<&str>,
-    checks: &[Check],
+    checks: Vec<Check>,
 ) -> (Vec<Problem>, Vec<String>) {
     let asks = |test: fn(&Subject) -> bool| checks.iter().any(|check| test(&check.subject));
     let credentials = async {
@@ -36,9 +45,25 @@ pub(crate) async fn failed_checks(
         let workflow_id = workflow_id.filter(|_| asks(|subject| matches!(subject, Subject::Field { .. })))?;
         Some(tokio::time::timeout(PATIENCE, latest_real_execution(context, workflow_id)).await.ok().flatten())
     };
-    let (credentials, execution, workflows) = tokio::join!(credentials, execution, named_workflows(context, checks));
+    let (credentials, execution, workflows) = tokio::join!(credentials, execution, named_workflows(context, &checks));
 
-    let missing = |check: &Check| match &check.subject {
+    let unchecked = [
+        workflows
+            .values()
+            .any(Result::is_err)
+            .then_some("the workflows that it calls or reports to, as some could not be read"),
+        credentials
+            .as_ref()
+            .is_some_and(Result::is_err)
+            .then_some("credential ids, which this n8n or API key cannot list"),
+        execution
+            .as_ref()
+            .is_some_and(Option::is_none)
+            .then_some("the fields that expressions read, for want of a real execution"),
+    ];
+    let mut unchecked: Vec<String> = unchecked.into_iter().flatten().map(String::from).collect();
+    let workflow_id = workflow_id.map(String::from);
+    let missing = move |check: &Check| match &check.subject {
         Subject::Credential { kind, id: None } => Some(format!("needs a credential for {kind}, and has none")),
         Subject::Credential { kind, id: Some(id) } => {
             let known = credentials.as_ref()?.as_ref().ok()?;
@@ -46,19 +71,20 @@ pub(crate) async fn failed_checks(
                 .then(|| format!("uses the {kind} credential {id}, which is not among those that this API key can see"))
         }
         Subject::Workflow(id) if id.is_empty() => Some("names no sub-workflow to call".into()),
-        Subject::Workflow(id) => workflows
-            .get(id)?
-            .as_ref()
-            .ok()?
-            .is_none()
-            .then(|| format!("calls the workflow {id}, which does not exist or is archived")),
+        Subject::Workflow(id) => match workflows.get(id)?.as_ref().ok()? {
+            Named::Missing => Some(format!("calls the workflow {id}, which does not exist or is archived")),
+            Named::Unpublished if Some(id.as_str()) != workflow_id.as_deref() => {
+                Some(format!("calls the workflow {id}, which is not published, so production cannot run it"))
+            }
+            Named::Unpublished | Named::Runs { .. } => None,
+        },
         Subject::ErrorWorkflow(id) => {
             let why = match workflows.get(id)?.as_ref().ok()? {
-                None => "does not exist or is archived",
-                Some(found) if found.graph.nodes().iter().any(|node| node.short_type() == "errorTrigger") => {
-                    return None;
-                }
-                Some(_) => "has no Error Trigger",
+                Named::Missing => "does not exist or is archived",
+                Named::Unpublished if Some(id.as_str()) == workflow_id.as_deref() => return None,
+                Named::Unpublished => "is not published",
+                Named::Runs { has_error_trigger: true } => return None,
+                Named::Runs { has_error_trigger: false } => "has no Error Trigger",
             };
             Some(format!("its error workflow {id} {why}, so no failure is reported"))
         }
@@ -76,40 +102,37 @@ pub(crate) async fn failed_checks(
             ))
         }
     };
-    let unchecked = [
-        workflows
-            .values()
-            .any(Result::is_err)
-            .then_some("the workflows that it calls or reports to, as some could not be read"),
-        credentials
-            .as_ref()
-            .and_then(|listed| listed.as_ref().err())
-            .map(|_| "credential ids, which this n8n or API key cannot list"),
-        execution
-            .as_ref()
-            .filter(|found| found.is_none())
-            .map(|_| "the fields that expressions read, for want of a real execution"),
-    ];
-    (
-        checks.iter().filter_map(|check| Some(check.failed(missing(check)?))).collect(),
-        unchecked.into_iter().flatten().map(String::from).collect(),
-    )
+    // Looking for a field reads every item of an execution.
+    let problems =
+        blocking(move || checks.iter().filter_map(|check| Some(check.failed(missing(check)?))).collect()).await;
+    unchecked.extend(problems.as_ref().err().map(|failure| format!("what it expects of the instance: {failure}")));
+    (problems.unwrap_or_default(), unchecked)
 }
 
-/// Each workflow that `checks` name, if it can be used; or the error that reading it gave.
-async fn named_workflows(context: &Context, checks: &[Check]) -> HashMap<String, Result<Option<Workflow>, Error>> {
+/// Each workflow that `checks` name, or the error that reading it gave.
+async fn named_workflows(context: &Context, checks: &[Check]) -> HashMap<String, Result<Named, Error>> {
     let id_of = |check: &Check| match &check.subject {
         Subject::Workflow(id) | Subject::ErrorWorkflow(id) if !id.is_empty() => Some(id.clone()),
         _ => None,
     };
-    let read = |id: String| async move {
-        match context.client().workflow(&id).await {
-            Err(Error::NotFound) => (id, Ok(None)),
-            found => (id, found.map(|workflow| Some(workflow).filter(|workflow| !workflow.archived))),
-        }
-    };
+    let read = |id: String| async move { (id.clone(), named_workflow(context, &id).await) };
     let ids: BTreeSet<String> = checks.iter().filter_map(id_of).collect();
     futures::stream::iter(ids).map(read).buffer_unordered(8).collect().await
+}
+
+async fn named_workflow(context: &Context, id: &str) -> Result<Named, Error> {
+    let saved = match context.client().workflow(id).await {
+        Err(Error::NotFound) => return Ok(Named::Missing),
+        Ok(workflow) if workflow.archived => return Ok(Named::Missing),
+        found => context.document(found?),
+    };
+    if !saved.stored().active && context.client().has_drafts().await? {
+        return Ok(Named::Unpublished);
+    }
+    let live = saved.live_version();
+    let has_error_trigger =
+        live.as_ref().unwrap_or(&saved).stored().enabled_nodes().any(|node| node.is_error_trigger());
+    Ok(Named::Runs { has_error_trigger })
 }
 
 /// A manual run may have used pinned data.

@@ -2,11 +2,12 @@
 
 use json_view::Call;
 use n8n_api::Workflow;
-use n8n_api::client::{Error, Method};
+use n8n_api::client::{Error, Method, answered_workflow};
 use serde::Serialize;
 use workflow_edit::{Definition, Document, NEWER_SETTINGS, Problem, Severity};
 
-use super::publish::publish;
+use super::publish::{publish, unconfirmed_triggers};
+use super::settings::{not_stored, without_discarded};
 use super::tags::set_tags;
 use super::validation::{shortened, validated};
 use crate::Failure;
@@ -40,15 +41,19 @@ pub(crate) struct Created {
     pub(crate) warnings: Vec<Problem>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) notes: Vec<String>,
+    /// What its message has to add about triggers.
+    #[serde(skip)]
+    unconfirmed: String,
 }
 
 impl Created {
     pub(crate) fn message(&self) -> String {
         format!(
-            "Created {} as {}; it is {}",
+            "Created {} as {}; it is {}{}",
             self.name,
             self.id,
-            if self.active { "published" } else { "not published" }
+            if self.active { "published" } else { "not published" },
+            self.unconfirmed
         )
     }
 }
@@ -58,6 +63,7 @@ pub(crate) async fn create(context: &Context, new: NewWorkflow) -> Result<Create
     if definition.name.trim().is_empty() || definition.name.chars().count() > 128 {
         return Err(Failure::new("a workflow's name must have 1 to 128 characters"));
     }
+    notes.extend(without_discarded(&mut definition, None));
     notes.extend(definition.complete(None)?);
     let refuses = match strictness {
         Strictness::Imported if !active => {
@@ -69,6 +75,7 @@ pub(crate) async fn create(context: &Context, new: NewWorkflow) -> Result<Create
     notes.extend(shortened(&mut warnings));
 
     let mut stored = context.document(post(context, &mut definition, &mut notes).await?);
+    notes.extend(Definition::read(stored.stored().root()).ok().and_then(|kept| not_stored(&definition, &kept)));
     let id = stored.stored().id.clone();
     let exists = |failure: Failure| {
         failure
@@ -80,11 +87,21 @@ pub(crate) async fn create(context: &Context, new: NewWorkflow) -> Result<Create
             .await
             .map_err(|error| exists(Failure::new(format!("the tags were not set: {error}"))))?;
     }
+    let mut unconfirmed = String::new();
     if active {
         stored = publish(context, &stored, None).await.map_err(exists)?;
+        unconfirmed = unconfirmed_triggers(context, &stored).await;
     }
     let Workflow { name, active, version_id, .. } = stored.stored();
-    Ok(Created { id: id.clone(), name: name.clone(), active: *active, version_id: version_id.clone(), warnings, notes })
+    Ok(Created {
+        id: id.clone(),
+        name: name.clone(),
+        active: *active,
+        version_id: version_id.clone(),
+        warnings,
+        notes,
+        unconfirmed,
+    })
 }
 
 async fn post(context: &Context, definition: &mut Definition, notes: &mut Vec<String>) -> Result<Workflow, Failure> {
@@ -102,7 +119,7 @@ async fn post(context: &Context, definition: &mut Definition, notes: &mut Vec<St
             answer = send(definition).await;
         }
     }
-    match answer.and_then(Workflow::answered) {
+    match answer.and_then(answered_workflow) {
         Ok(created) => Ok(created),
         Err(error) if error.may_have_been_taken() => Err(Failure::from(error)
             .and("the workflow may have been created all the same")

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use json_view::clip;
-use workflow_edit::{Definition, import};
+use workflow_edit::{Definition, Imported, import};
 
 use crate::Failure;
 use crate::context::{Context, blocking};
@@ -11,24 +11,28 @@ use crate::context::{Context, blocking};
 /// Twice what n8n takes in one request by default, since a file may be indented and hold pinned data.
 const LARGEST_MB: u64 = 32;
 
-/// The workflow in a file, the file's own name, and a note on what was left out.
-pub(crate) async fn read_workflow_file(
-    context: &Context,
-    path: String,
-) -> Result<(Definition, String, Vec<String>), Failure> {
+/// A workflow from a file.
+pub(crate) struct WorkflowFile {
+    pub(crate) definition: Definition,
+    /// The file's own name, without its ending.
+    pub(crate) stem: String,
+    /// Whether n8n wrote it.
+    pub(crate) is_export: bool,
+    /// A note on what was left out, if anything was.
+    pub(crate) notes: Vec<String>,
+}
+
+pub(crate) async fn read_workflow_file(context: &Context, path: String) -> Result<WorkflowFile, Failure> {
     let root = context.options.files.clone().ok_or_else(|| {
         Failure::new("this server may read no files; its operator can allow a directory with --files DIR")
     })?;
     let read = move || {
         let refusal = |why: String| Failure::new(format!("cannot use {}: {why}", clip(&path, 200)));
         let (text, stem) = read_inside(&root, path.trim()).map_err(refusal)?;
-        let imported = import(&text).map_err(|error| refusal(error.to_string()))?;
-        let left_out = Vec::from_iter(imported.left_out);
-        Ok((
-            imported.definition,
-            stem,
-            Vec::from_iter((!left_out.is_empty()).then(|| format!("not taken from the file: {}", left_out.join(", ")))),
-        ))
+        let Imported { definition, left_out, is_export } = import(&text).map_err(|error| refusal(error.to_string()))?;
+        let note =
+            (!left_out.is_empty()).then(|| format!("not taken from the file: {}", Vec::from_iter(left_out).join(", ")));
+        Ok(WorkflowFile { definition, stem, is_export, notes: Vec::from_iter(note) })
     };
     blocking(read).await?
 }
@@ -50,6 +54,7 @@ fn read_inside(root: &Path, path: &str) -> Result<(String, String), String> {
     if file.metadata().map_err(|error| error.to_string())?.len() > LARGEST_MB << 20 {
         return Err(format!("it is larger than the limit of {LARGEST_MB} MB"));
     }
-    let text = std::fs::read_to_string(&file).map_err(|error| format!("it cannot be read as UTF-8 text: {error}"))?;
+    let text = json_view::decode(std::fs::read(&file).map_err(|error| error.to_string())?)
+        .map_err(|error| error.to_string())?;
     Ok((text, file.file_stem().unwrap_or_default().to_string_lossy().into_owned()))
 }

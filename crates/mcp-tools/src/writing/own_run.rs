@@ -10,7 +10,7 @@ use n8n_api::id_order;
 use tokio::time::{Instant, sleep};
 
 use crate::Failure;
-use crate::context::Context;
+use crate::context::{Context, blocking};
 
 /// How long the execution may take to show up, and then to end.
 const APPEARANCE: Duration = Duration::from_secs(5);
@@ -80,14 +80,17 @@ impl OwnRun<'_> {
             let Ok(row) = client.execution_meta(&id).await else { break };
             rows.extend((row.workflow_id == self.workflow_id).then_some(row));
         }
-        for row in rows.into_iter().rev().filter(|row| row.mode == "webhook" && row.status != "new") {
+        for row in rows.into_iter().rev().filter(|row| row.mode == "webhook") {
             if self.others.contains(&row.id) {
                 continue;
             }
-            match self.context.loader.execution(&row.id, &self.context.progress).await {
-                Ok(execution) if execution.holds_marker(self.marker) => return Ok(Some(execution)),
-                Ok(execution) if execution.meta().has_ended() => drop(self.others.insert(row.id)),
-                _ => {}
+            let Ok(execution) = self.context.loader.execution(&row.id, &self.context.progress).await else { continue };
+            let (searched, marker) = (execution.clone(), self.marker.to_owned());
+            if blocking(move || searched.holds_marker(&marker)).await? {
+                return Ok(Some(execution));
+            }
+            if execution.meta().has_ended() {
+                self.others.insert(row.id);
             }
         }
         Ok(None)

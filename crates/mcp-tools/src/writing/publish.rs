@@ -2,9 +2,8 @@
 
 use std::sync::PoisonError;
 
-use json_view::Call;
-use n8n_api::client::{Error, Method};
-use serde_json::json;
+use json_view::{Call, clip};
+use n8n_api::client::{Error, Method, answered_workflow};
 use workflow_edit::{Definition, Document};
 
 use crate::Failure;
@@ -17,27 +16,36 @@ pub(super) async fn save(
     new: &Definition,
     as_draft: bool,
 ) -> Result<Document, Failure> {
-    let id = &before.stored().id;
-    match put(context, before, new, as_draft).await {
-        Ok(()) => context
-            .read_again(id)
-            .await
-            .map_err(|failure| failure.and("n8n did accept the save, so read the workflow before trying again")),
-        Err(error) => Err(after_failure(context, before, format!("the save failed: {error}")).await),
+    let saved_as = match put(context, before, new, as_draft).await {
+        Ok(saved_as) => saved_as,
+        Err(error) => return Err(after_failure(context, before, format!("the save failed: {error}")).await),
+    };
+    let now = context.read_again(&before.stored().id).await;
+    let now =
+        now.map_err(|failure| failure.and("n8n did accept the save, so read the workflow before trying again"))?;
+    // What is there now would be reported, and perhaps published, as ours.
+    match saved_as.filter(|ours| now.stored().version_id.as_ref() != Some(ours)) {
+        Some(ours) => Err(Failure::new(format!(
+            "the change was saved as version {ours}, but somebody else saved right after it, so nothing more was done; read the workflow again"
+        ))
+        .with_diff(before.diff(&now))),
+        None => Ok(now),
     }
 }
 
-async fn put(context: &Context, before: &Document, new: &Definition, as_draft: bool) -> Result<(), Error> {
+/// Gives the id of the version that was made, if n8n's answer has it.
+async fn put(context: &Context, before: &Document, new: &Definition, as_draft: bool) -> Result<Option<String>, Error> {
     let body = new.body(Definition::read(before.stored().root()).ok().as_ref());
     let query = Vec::from_iter(as_draft.then(|| ("publishIfActive", "false".into())));
-    context.client().send(Method::PUT, &["workflows", &before.stored().id], &query, Some(body)).await.map(drop)
+    let answer = context.client().send(Method::PUT, &["workflows", &before.stored().id], &query, Some(body)).await?;
+    Ok(answered_workflow(answer).ok().and_then(|saved| saved.version_id))
 }
 
 async fn activate(context: &Context, id: &str, version_id: Option<&str>) -> Result<(), Error> {
-    let body = version_id.map_or_else(|| json!({}), |version_id| json!({"versionId": version_id}));
-    let outcome = context.client().post(&["workflows", id, "activate"], body).await;
+    context.writes.unpublished().remove(id);
+    let outcome = context.client().publish_workflow(id, version_id).await;
     *context.writes.last_publish.lock().unwrap_or_else(PoisonError::into_inner) = Some(tokio::time::Instant::now());
-    outcome.map(drop)
+    outcome
 }
 
 /// Publishes `version`, a stored version of `current`, or else what was saved last.
@@ -54,6 +62,7 @@ pub(crate) async fn publish(
     {
         let Definition { nodes, connections, .. } = Definition::read(version.stored().root())?;
         let restored = Definition { nodes, connections, ..Definition::read(current.stored().root())? };
+        refuse_if_changed(context, current).await?;
         wanted.clone_from(&save(context, current, &restored, false).await?.stored().version_id);
     }
     let outcome = activate(context, id, wanted.as_deref()).await;
@@ -80,27 +89,47 @@ pub(crate) async fn publish(
     }
 }
 
-pub(crate) async fn unpublish(context: &Context, id: &str) -> Result<Document, Failure> {
-    let outcome = context.client().post(&["workflows", id, "deactivate"], json!({})).await;
+pub(crate) async fn unpublish(context: &Context, current: &Document) -> Result<Document, Failure> {
+    let id = &current.stored().id;
+    context.writes.unpublished().extend(current.stored().active_version_id.clone().map(|live| (id.clone(), live)));
+    let outcome = context.client().unpublish_workflow(id).await;
     let now = context.read_again(id).await?;
     match (now.stored().active, outcome) {
         (false, _) => Ok(now),
         (true, Err(error)) => Err(Failure::from(error).and("the workflow is still published")),
-        (true, Ok(_)) => Err(Failure::new("n8n accepted the request, but the workflow is still published")),
+        (true, Ok(())) => Err(Failure::new("n8n accepted the request, but the workflow is still published")),
     }
 }
 
-/// A draft that differs from the live version may hold somebody else's unfinished work. Its id shows that it was seen.
-pub(crate) fn refuse_unseen_draft(current: &Document, argument: &str) -> Result<(), Failure> {
-    let diff = current.live_version().map(|live| live.diff(current)).unwrap_or_default();
-    if diff.is_empty() {
-        return Ok(());
+/// n8n has no conflict check, so this is ours. It belongs just before a write: the checks before it can take seconds.
+pub(super) async fn refuse_if_changed(context: &Context, before: &Document) -> Result<Document, Failure> {
+    let now = context.read_again(&before.stored().id).await.map_err(|failure| failure.and("nothing was saved"))?;
+    let (old, new) = (before.stored(), now.stored());
+    // The name and the settings are outside of versions.
+    let is_unchanged = (&old.version_id, &old.active_version_id, old.active, old.archived, old.tags())
+        == (&new.version_id, &new.active_version_id, new.active, new.archived, new.tags())
+        && Definition::read(old.root())? == Definition::read(new.root())?;
+    if is_unchanged {
+        return Ok(now);
     }
-    let version_id = current.stored().version_id.as_deref().unwrap_or_default();
     let message = format!(
-        "nothing was changed: the saved draft differs from the live version as in data.diff, and publishing would ship that; if it should, pass {argument} \"{version_id}\""
+        "nothing was saved: somebody else changed the workflow during this call, and it is now at version {}; read it again",
+        new.version_id.as_deref().unwrap_or_default()
     );
-    Err(Failure::new(message).with_diff(diff))
+    Err(Failure::new(message).with_diff(before.diff(&now)))
+}
+
+/// What to add to "it is published" where that is all that n8n confirms. With drafts it starts triggers after its reply,
+/// and tells nobody if one fails.
+pub(crate) async fn unconfirmed_triggers(context: &Context, published: &Document) -> String {
+    let live = published.live_version();
+    let triggers =
+        live.as_ref().unwrap_or(published).stored().enabled_nodes().filter(|node| node.is_started_by_publishing());
+    let names: Vec<&str> = triggers.map(|trigger| trigger.node.name.as_str()).collect();
+    if names.is_empty() || context.client().has_drafts().await == Ok(false) {
+        return String::new();
+    }
+    format!("; n8n does not confirm that {} started, so look for its next execution", clip(&names.join(", "), 120))
 }
 
 /// A write that failed may have changed something all the same. Finds out what, and brings a live workflow back up.

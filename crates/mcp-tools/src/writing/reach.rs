@@ -63,6 +63,11 @@ impl Reach {
         }
     }
 
+    /// Whether production runs any version of the workflow.
+    pub(super) fn is_in_use(&self) -> bool {
+        self.is_published || self.callers.is_some()
+    }
+
     /// Whether `publish` means publishing the saved version, and not only accepting that the save is live.
     pub(super) fn may_publish(&self) -> bool {
         !self.is_unversioned && self.callers.is_none()

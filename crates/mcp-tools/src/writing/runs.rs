@@ -20,6 +20,9 @@ pub(crate) struct Ran {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) edited_but_not_reached: Vec<String>,
     pub(crate) webhook_status: Option<u16>,
+    /// What to say of an execution that n8n did not keep.
+    #[serde(skip)]
+    pub(crate) not_saved: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -36,8 +39,12 @@ pub(crate) async fn summary_of_run(
 ) -> Result<Response, Failure> {
     let case = context.loader.investigate(execution, Depth::Cause, &context.progress).await?;
     let format = move |budget: Budget| {
-        let mut reply = case.summary(None, SUMMARY_BUDGET.min(Budget::new(budget.tokens() - 150)))?;
+        let mut reply = case.summary(None, SUMMARY_BUDGET.min(Budget::new(budget.tokens() - 180)))?;
         reply.message = format!("Execution {} ran {}. {}", reply.data.id, ran.version, reply.message);
+        if let Some(not_saved) = &ran.not_saved {
+            reply.message = format!("{}; {not_saved}", reply.message.trim_end_matches('.'));
+            reply.data.guidance.clear();
+        }
         Ok::<_, Failure>(reply.map(|summary| Data { ran, summary }))
     };
     context.respond(format).await

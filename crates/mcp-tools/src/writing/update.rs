@@ -6,16 +6,19 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 use workflow_edit::{Definition, Document, Problem, Severity, paged};
 
-use super::publish::{publish, refuse_unseen_draft, save};
+use super::publish::{publish, refuse_if_changed, save, unconfirmed_triggers};
 use super::reach::Reach;
+use super::renames::{moved_state, pinned_data_left, renames_with_state};
+use super::settings::{not_stored, without_discarded};
 use super::tags::set_tags;
+use super::unseen_draft::refuse_unseen_draft;
 use super::validation::{shortened, validated};
 use crate::context::Context;
 use crate::{Failure, Response};
 
 /// A workflow as it should become.
 pub(crate) struct Change {
-    /// It began as [`Document::editable`], so its secrets read `[redacted]`.
+    /// What is to be stored, with its secrets restored.
     pub(crate) edited: Definition,
     pub(crate) tags: Option<Vec<String>>,
     pub(crate) notes: Vec<String>,
@@ -57,13 +60,13 @@ pub(crate) async fn update(
     let (old, Change { mut edited, tags, mut notes }) = (before.stored(), change);
     refuse_stale(context, before, terms).await?;
     let stored = Definition::read(old.root())?;
-    before.restore_secrets(&mut edited)?;
+    notes.extend(without_discarded(&mut edited, Some(&stored)));
     if edited != stored {
         notes.extend(edited.complete(Some(&stored))?);
     }
     let after = Document::of(&edited, before.redactor())?;
     let mut warnings = validated(context, Some(before), &after, |problem| problem.severity == Severity::Error).await?;
-    notes.extend(shortened(&mut warnings).into_iter().chain(left_behind(before, &after)));
+    notes.extend(shortened(&mut warnings).into_iter().chain(pinned_data_left(before, &after)));
     let diff = before.diff(&after);
     let sorted = |names: &[String]| names.iter().cloned().collect::<std::collections::BTreeSet<_>>();
     let tags = tags.filter(|tags| sorted(tags) != sorted(&old.tags()));
@@ -71,8 +74,10 @@ pub(crate) async fn update(
     let reach = Reach::of(context, before, [&stored, &edited], tags.is_some()).await?;
     let (obstacle, publishes) = (reach.goes_live().filter(|_| !terms.publish), terms.publish && reach.may_publish());
     if publishes && terms.base_version_id.is_none() {
-        refuse_unseen_draft(before, "baseVersionId")?;
+        refuse_unseen_draft(context, before, "baseVersionId").await?;
     }
+    let renamed = renames_with_state(before, &after, reach.is_in_use())?;
+    notes.extend(renamed.iter().map(|node| format!("the state of \"{}\" moves to its new name", node.from)));
     let mut outcome = Outcome {
         id: old.id.clone(),
         version_id: old.version_id.clone(),
@@ -96,8 +101,14 @@ pub(crate) async fn update(
         return Err(Failure::new(format!("nothing was saved: {why}; pass publish to make it anyway")).with_diff(diff));
     }
 
-    let mut now = if reach.is_changed { save(context, before, &edited, reach.as_draft).await? } else { before.clone() };
-    outcome.saved = reach.is_changed || tags.is_some();
+    let mut now = refuse_if_changed(context, before).await?;
+    if reach.is_changed {
+        edited.static_data = moved_state(&now, &renamed)?;
+        now = save(context, before, &edited, reach.as_draft).await?;
+    }
+    let kept = Definition::read(now.stored().root())?;
+    outcome.notes.extend(not_stored(&edited, &kept));
+    outcome.saved = kept != stored || tags.is_some();
     let so_far = |now: &Document| {
         format!(
             "before that, {}",
@@ -130,7 +141,8 @@ pub(crate) async fn update(
         old.active_version_id.clone().filter(|previous| now.stored().active_version_id.as_ref() != Some(previous));
     let message = match (outcome.saved, outcome.live, now.stored().active) {
         (false, true, _) if !reach.is_live(before) => "Nothing to save; the saved version is live now",
-        (false, ..) => "Nothing to change",
+        (false, ..) if outcome.notes.is_empty() => "Nothing to change",
+        (false, ..) => "Nothing was saved; see data.notes",
         (true, false, true) if reach.is_unversioned => {
             "Saved, and it applies at once; the earlier draft is still not published"
         }
@@ -138,6 +150,8 @@ pub(crate) async fn update(
         (true, false, true) => "Saved as a draft; production still runs the published version",
         (true, false, false) => "Saved; the workflow is not published",
     };
+    let went_live = now.stored().active && now.stored().active_version_id != old.active_version_id;
+    let unconfirmed = if went_live { unconfirmed_triggers(context, &now).await } else { String::new() };
     let publishing = |version_id: &String| {
         Call::new("set_workflow_active")
             .with("id", old.id.as_str())
@@ -152,7 +166,13 @@ pub(crate) async fn update(
     let whole_diff = old.version_id.as_ref().filter(|_| diff.len() > 10).map(|version_id| {
         Call::new("get_workflow_history").with("id", old.id.as_str()).with("versionId", version_id.as_str())
     });
-    respond(context, message.into(), &outcome, &diff, &next.into_iter().chain(whole_diff).collect::<Vec<_>>())
+    respond(
+        context,
+        format!("{message}{unconfirmed}"),
+        &outcome,
+        &diff,
+        &next.into_iter().chain(whole_diff).collect::<Vec<_>>(),
+    )
 }
 
 fn respond(
@@ -187,18 +207,4 @@ async fn refuse_stale(context: &Context, current: &Document, terms: &Terms) -> R
         stored.version_id.as_deref().unwrap_or_default()
     );
     Err(Failure::new(message).with_diff(since))
-}
-
-/// Pinned and static data are kept by node name, and are never sent.
-fn left_behind(before: &Document, after: &Document) -> Vec<String> {
-    let gone = before.stored().graph.nodes().iter().filter(|node| after.stored().graph.node(&node.name).is_none());
-    let (pinned, state) = (before.root().get("pinData"), before.root().get("staticData"));
-    let note = |name: &String| match (pinned.field(name), state.field(&format!("node:{name}"))) {
-        (_, Some(_)) => {
-            Some(format!("n8n keeps a trigger's state under its name, so that of \"{name}\" does not follow a rename"))
-        }
-        (Some(_), None) => Some(format!("the pinned data of \"{name}\" stays under that name")),
-        (None, None) => None,
-    };
-    gone.filter_map(|node| note(&node.name)).take(5).collect()
 }

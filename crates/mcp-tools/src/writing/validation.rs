@@ -30,7 +30,7 @@ pub(super) async fn validated(
     let (known, mut checks) = (before.map(Document::checks).unwrap_or_default(), after.checks());
     let known: HashSet<_> = known.iter().map(Check::identity).collect();
     checks.retain(|check| !known.contains(&check.identity()));
-    warnings.extend(failed_checks(context, before.map(|before| before.stored().id.as_str()), &checks).await.0);
+    warnings.extend(failed_checks(context, before.map(|before| before.stored().id.as_str()), checks).await.0);
     Ok(warnings)
 }
 

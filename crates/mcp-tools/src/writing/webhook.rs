@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use json_view::{clip, did_you_mean};
+use json_view::{URL_COMPONENT, clip, did_you_mean};
 use n8n_api::Node;
-use n8n_api::client::{Error, Method, WebhookCall};
+use n8n_api::client::{Error, Method, WebhookAnswer, WebhookCall};
+use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 use workflow_edit::{Document, Object};
@@ -19,7 +20,7 @@ const MARKER: &str = "x-n8n-mcp-run";
 
 fn webhook_of<'d>(live: &'d Document, name: Option<&str>) -> Result<&'d Node, Failure> {
     let webhooks: Vec<&Node> =
-        live.stored().graph.nodes().iter().filter(|node| node.short_type() == "webhook" && !node.disabled).collect();
+        live.stored().enabled_nodes().filter(|config| config.is_webhook()).map(|config| config.node).collect();
     let names = || webhooks.iter().map(|node| node.name.as_str());
     match (webhooks.as_slice(), name) {
         ([], _) => Err(Failure::new(
@@ -37,7 +38,12 @@ fn webhook_of<'d>(live: &'d Document, name: Option<&str>) -> Result<&'d Node, Fa
 }
 
 /// The request that starts `live` at its only Webhook node, or at the one called `name`.
-pub(crate) fn webhook_call(live: &Document, name: Option<&str>, input: Object) -> Result<WebhookCall, Failure> {
+pub(crate) fn webhook_call(
+    workflow_id: &str,
+    live: &Document,
+    name: Option<&str>,
+    input: Object,
+) -> Result<WebhookCall, Failure> {
     let node = webhook_of(live, name)?;
     let parameters = live.stored().raw(node.parameters);
     if let Some(kind) = parameters.get("authentication").text().filter(|kind| kind != "none") {
@@ -76,12 +82,19 @@ pub(crate) fn webhook_call(live: &Document, name: Option<&str>, input: Object) -
         .filter(|segment| !segment.is_empty())
         .map(segment)
         .collect::<Result<_, _>>()?;
-    // n8n puts the node's id in front of a path that has variables, and in place of an empty one.
-    let prefix =
-        (segments.is_empty() || template.split('/').any(|segment| segment.starts_with(':'))).then_some(webhook_id);
+    let has_variables = template.split('/').any(|segment| segment.starts_with(':'));
+    let mut path = Vec::new();
+    if webhook_id.is_empty() {
+        // n8n decodes the request's path, and compares it with one in which it has escaped the name.
+        path = vec![workflow_id.to_owned(), utf8_percent_encode(&node.name.to_lowercase(), URL_COMPONENT).to_string()];
+    } else if segments.is_empty() || has_variables {
+        path.push(webhook_id);
+    }
+    path.extend(segments);
     let has_body = !matches!(method, Method::GET | Method::HEAD);
     Ok(WebhookCall {
-        path: prefix.into_iter().chain(segments).collect::<Vec<_>>().join("/"),
+        path,
+        ignores_bots: parameters.get("options").get("ignoreBots").is_true(),
         query: input.iter().filter(|_| !has_body).map(|(name, value)| (name.clone(), as_text(value))).collect(),
         header: (MARKER, uuid::Uuid::new_v4().to_string()),
         body: has_body.then(|| Value::from(input).to_string()),
@@ -93,11 +106,11 @@ pub(crate) fn webhook_call(live: &Document, name: Option<&str>, input: Object) -
 pub(crate) async fn call_when_registered(
     context: &Context,
     call: &WebhookCall,
-) -> Result<Result<(u16, String), Error>, Failure> {
+) -> Result<Result<WebhookAnswer, Error>, Failure> {
     let deadline = Instant::now() + REGISTRATION;
     loop {
         match context.client().call_webhook(call).await {
-            Ok((404, body)) if body.contains("requested webhook") && body.contains("not registered") => {
+            Ok(answer) if answer.is_not_registered() => {
                 if Instant::now() > deadline {
                     return Err(Failure::new(format!(
                         "nothing ran: n8n answered 404, as the webhook is not registered after {} s",
@@ -106,9 +119,12 @@ pub(crate) async fn call_when_registered(
                 }
                 sleep(POLL).await;
             }
-            Err(error @ (Error::Unreachable { .. } | Error::Settings(_) | Error::Tls { .. })) => {
-                return Err(error.into());
+            Err(Error::Unreachable { url, cause }) => {
+                return Err(Failure::new(format!(
+                    "nothing ran: cannot reach n8n's webhooks at {url}: {cause}; check N8N_WEBHOOK_URL"
+                )));
             }
+            Err(error @ (Error::Settings(_) | Error::Tls { .. })) => return Err(error.into()),
             answer => return Ok(answer),
         }
     }

@@ -108,3 +108,13 @@ fn the_tool_list_is_small_and_portable() {
     }
     insta::assert_snapshot!(listed.as_array().unwrap().iter().map(Value::to_string).collect::<Vec<_>>().join("\n"));
 }
+
+#[tokio::test]
+async fn a_raised_limit_is_passed_on_to_the_client() {
+    let limit_of_first_tool = |client_limit: usize| {
+        let options = mcp_tools::Options { ceiling: json_view::Budget::for_client(client_limit), ..Default::default() };
+        let agent = Agent::on(n8n_api::client::Client::recorded(Default::default()), options);
+        json!(agent.server.tools())[0]["_meta"]["anthropic/maxResultSizeChars"].take()
+    };
+    assert_eq!([limit_of_first_tool(25_000), limit_of_first_tool(100_000)], [json!(null), json!(160_000)]);
+}

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use mcp_tools::Options;
-use n8n_api::client::{Client, Method, Settings};
+use n8n_api::client::{Client, Method, Settings, WebhookCall};
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use wiremock::matchers::{any, header, path, query_param};
@@ -36,14 +36,56 @@ async fn any_url_of_the_instance_will_do() {
         .await;
     for (end, headers) in
         [("", r#"{"CF-Access": "a: b"}"#), ("/", "X-Other: 1\r\nCF-Access: a: b\r\n")].into_iter().chain(
-            ["/api/v1", "/api/v1/", "/home/workflows", "/workflow/abc/executions/5?x=1#y", "/settings/api"]
-                .map(|end| (end, "CF-Access:a: b")),
+            [
+                "/api/v1",
+                "/api/v1/",
+                "/home/workflows",
+                "/workflow/abc/executions/5?x=1#y",
+                "/settings/api",
+                "/api",
+                "/rest/",
+                "/mcp-server/http",
+            ]
+            .map(|end| (end, "CF-Access:a: b")),
         )
     {
         let url = format!(" {}/tools/n8n{end} ", server.address());
         Agent::on(Client::new(Settings { headers: Some(headers.into()), ..settings(&url) }), Options::default())
             .reply("get_execution", json!({"id": 1}))
             .await;
+    }
+}
+
+#[tokio::test]
+async fn a_key_may_come_with_bearer_before_it() {
+    let server = MockServer::start().await;
+    Mock::given(header("x-n8n-api-key", KEY)).respond_with(found()).mount(&server).await;
+    let settings = Settings { api_key: Some(format!("Bearer {KEY}").into()), ..settings(&server.uri()) };
+    Agent::on(Client::new(settings), Options::default()).reply("get_execution", json!({"id": 1})).await;
+}
+
+#[tokio::test]
+async fn a_webhook_on_another_host_gets_neither_the_key_nor_the_proxys_headers() {
+    let hooks = answering(ResponseTemplate::new(200)).await;
+    for (given, expected) in [("", "/webhook/a"), ("/n8n/", "/n8n/webhook/a"), ("/hooks", "/hooks/a")] {
+        let webhook_url = Some(format!("{}{given}", hooks.uri()));
+        let client = Client::new(Settings {
+            webhook_url,
+            headers: Some("CF-Access: a".into()),
+            ..settings("http://127.0.0.1:9/n8n")
+        });
+        let call = WebhookCall {
+            method: Method::GET,
+            path: vec!["a".into()],
+            query: Vec::new(),
+            header: ("x-run", "1".into()),
+            body: None,
+            ignores_bots: false,
+        };
+        client.call_webhook(&call).await.unwrap();
+        let request = hooks.received_requests().await.unwrap().pop().unwrap();
+        assert_eq!(request.url.path(), expected);
+        assert!(!request.headers.contains_key("cf-access") && !request.headers.contains_key("x-n8n-api-key"));
     }
 }
 
@@ -198,4 +240,40 @@ async fn many_calls_on_large_executions_all_end_and_hold_up_no_small_one() {
     futures::future::join_all(calls).await;
     let ended = ended.lock().unwrap();
     assert!(ended.len() == 25 && ended.iter().position(|id| *id == 1) < Some(12), "{ended:?}");
+}
+
+#[tokio::test]
+async fn the_large_callers_of_small_executions_take_turns_too() {
+    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+    static SENDING: AtomicUsize = AtomicUsize::new(0);
+    static MOST: AtomicUsize = AtomicUsize::new(0);
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let agent = Agent::at(&format!("http://{}", listener.local_addr().unwrap()));
+    let answer = async |mut stream: tokio::net::TcpStream| {
+        let mut request = [0; 2048];
+        let length = stream.read(&mut request).await.unwrap();
+        let request = String::from_utf8_lossy(&request[..length]).into_owned();
+        let id: u32 = request.split(['/', '?', ' ']).nth(5).unwrap().parse().unwrap();
+        let size = if id < 100 { 3 << 20 } else { 0 };
+        let mut body =
+            execution(id, "success", &[("In", "noOp", json!({}), gave(json!([{"text": "x".repeat(size)}])))]);
+        body["data"]["parentExecution"] = json!({"executionId": id.checked_sub(100)});
+        let body = body.to_string();
+        let head = format!("HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: {}\r\n\r\n", body.len());
+        stream.write_all(head.as_bytes()).await.unwrap();
+        // A client that will not take so much hangs up now.
+        if size > 0 && tokio::time::timeout(Duration::from_millis(500), stream.read(&mut [0])).await.is_err() {
+            MOST.fetch_max(SENDING.fetch_add(1, SeqCst) + 1, SeqCst);
+            tokio::time::sleep(Duration::from_millis(300)).await;
+            SENDING.fetch_sub(1, SeqCst);
+        }
+        drop(stream.write_all(body.as_bytes()).await);
+    };
+    tokio::spawn(async move {
+        while let Ok((stream, _)) = listener.accept().await {
+            tokio::spawn(answer(stream));
+        }
+    });
+    futures::future::join_all((101..113).map(|id| agent.reply("get_execution_by_node", json!({"id": id})))).await;
+    assert!((1..=4).contains(&MOST.load(SeqCst)), "{MOST:?} large downloads at once");
 }

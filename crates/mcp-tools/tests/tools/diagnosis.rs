@@ -268,3 +268,30 @@ async fn a_node_that_passes_nothing_on_gets_what_n8n_noted_and_a_misplaced_field
     assert_eq!(findings[0]["existingFields"], json!(["body.email", "body"]));
     assert_has(&findings[1]["detail"], "passed none on: The field 'items' wasn't found");
 }
+
+#[tokio::test]
+async fn only_n8ns_own_advice_is_dropped() {
+    for (kind, name, description, is_kept) in [
+        ("set", "NodeOperationError", "Check digit of IBAN DE001 is wrong", true),
+        ("stopAndError", "NodeOperationError", "Please call the warehouse", true),
+        ("stripe", "NodeApiError", "Try another card", true),
+        ("set", "NodeOperationError", "Try changing the type of comparison", false),
+    ] {
+        let error = json!({"name": name, "message": "Validation failed", "description": description});
+        let agent = Agent::with([execution(1, "error", &[("N", kind, json!({}), failed(error))])]);
+        assert_eq!(agent.text("get_execution", json!({"id": 1})).await.contains(description), is_kept, "{description}");
+    }
+}
+
+#[tokio::test]
+async fn what_n8ns_own_redaction_leaves_of_an_error_is_shown() {
+    let left = json!({"type": "NodeApiError", "httpCode": "422"});
+    let mut body = execution(
+        1,
+        "error",
+        &[("Ship", "httpRequest", json!({}), json!([{"executionStatus": "error", "redactedError": left}]))],
+    );
+    (body["data"]["resultData"]["redactedError"], body["data"]["redactionInfo"]) = (left, json!({"isRedacted": true}));
+    let reply = Agent::with([body]).reply("get_execution", json!({"id": 1})).await;
+    assert_has(&reply["message"], "Ship failed: 422 NodeApiError, whose message n8n's own redaction policy removed");
+}

@@ -46,6 +46,53 @@ async fn a_proxys_answer_is_not_remembered_as_what_n8n_can_do() {
 }
 
 #[tokio::test]
+async fn a_members_key_learns_of_drafts_without_the_specification() {
+    let (n8n, _) = server([
+        (Mock::given(path("/api/v1/discover")), said(json!({"data": {"scopes": ["workflow:update"]}}))),
+        (Mock::given(path("/api/v1/openapi.yml")), ResponseTemplate::new(500)),
+    ])
+    .await;
+    assert_eq!(Client::new(settings(&n8n.uri())).has_drafts().await, Ok(true));
+}
+
+#[tokio::test]
+async fn publishing_uses_the_newest_endpoint_that_there_is() {
+    for (has, expected) in [
+        ("publish$", vec!["publish", "unpublish"]),
+        ("activate$", vec!["publish", "activate", "unpublish", "deactivate"]),
+    ] {
+        let (n8n, _) = server([(Mock::given(wiremock::matchers::path_regex(has)), said(json!({})))]).await;
+        let client = Client::new(settings(&n8n.uri()));
+        assert_eq!((client.publish_workflow("W", None).await, client.unpublish_workflow("W").await), (Ok(()), Ok(())));
+        let requests = n8n.received_requests().await.unwrap();
+        assert_eq!(
+            Vec::from_iter(requests.iter().filter_map(|request| request.url.path().rsplit('/').next())),
+            expected
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_refused_tag_write_names_its_own_scope() {
+    let forbidden = ResponseTemplate::new(403).set_body_json(json!({"message": "Forbidden"}));
+    let tags = said(json!({"data": [{"id": "t", "name": "live"}]}));
+    let answers = [workflow(json!({})), (Mock::given(path("/api/v1/tags")), tags), (Mock::given(any()), forbidden)];
+    let (_n8n, agent) = server(answers).await;
+    assert_has(agent.refusal("update_workflow", json!({"id": "W", "tags": ["live"]})).await, "workflowTags:update");
+}
+
+#[tokio::test]
+async fn nothing_is_retried_that_cannot_be_recorded_first() {
+    let failure = execution(1, "error", &[("In", "noOp", json!({}), failed(json!({"message": "no"})))]);
+    let (n8n, _) = server([(Mock::given(any()), said(failure))]).await;
+    let a_file = tempfile::NamedTempFile::new().unwrap();
+    let options = mcp_tools::Options { state_directory: Some(a_file.path().into()), ..Default::default() };
+    let agent = Agent::on(Client::new(settings(&n8n.uri())), options);
+    assert_has(agent.refusal("retry_execution", json!({"id": 1, "repeatItems": true})).await, "set N8N_STATE_DIR");
+    assert!(n8n.received_requests().await.unwrap().iter().all(|request| request.method == "GET"));
+}
+
+#[tokio::test]
 async fn where_any_save_goes_live_a_new_name_does_not_ship_a_waiting_draft() {
     let with_draft =
         workflow(json!({"active": true, "activeVersionId": "v1", "activeVersion": {"nodes": [], "connections": {}}}));
@@ -65,7 +112,9 @@ async fn json_of_another_kind_is_no_workflow_and_no_retry() {
     assert_has(agent.refusal("get_workflow", json!({"id": "W"})).await, "it is no workflow");
     let new = json!({"name": "New", "nodes": [], "connections": {}});
     assert_has(agent.refusal("create_workflow", new).await, "may have been created");
-    assert_has(agent.refusal("retry_execution", json!({"id": 1})).await, "it is no execution");
+    assert_has(agent.refusal("retry_execution", json!({"id": 1})).await, "not known what that would repeat");
+    let unchecked = json!({"id": 1, "repeatItems": true});
+    assert_has(agent.refusal("retry_execution", unchecked).await, "the retry may have started");
 }
 
 #[tokio::test]

@@ -222,3 +222,43 @@ async fn a_fate_includes_a_failure_in_a_sub_workflow() {
         assert!(!fate("ORD-10001").await.contains("Carrier API"));
     }
 }
+
+fn stopped(id: u32, error: Value) -> Value {
+    execution(id, "error", &[("Work", "noOp", json!({}), failed(error))])
+}
+
+#[tokio::test]
+async fn another_status_or_error_code_is_another_cause() {
+    for (one, other, causes) in [
+        ("Upload of 17 failed with status code 401", "Upload of 18 failed with status code 503", 2),
+        ("Upload of 17 failed with status code 401", "Upload of 404 failed with status code 401", 1),
+        ("got HTTP 429", "got HTTP 500", 2),
+        ("sync: 502 Bad Gateway", "sync: 400 Bad Gateway", 2),
+        ("exit code 1", "exit code 137", 2),
+        ("postal code 10115 is unknown", "postal code 20095 is unknown", 1),
+    ] {
+        let agent = Agent::with([stopped(1, json!({"message": one})), stopped(2, json!({"message": other}))]);
+        assert_eq!(agent.data("summarize_failures", json!({})).await["totalGroups"], causes, "{one}; {other}");
+    }
+}
+
+#[tokio::test]
+async fn only_a_later_success_of_production_counts() {
+    let mut waited = stopped(1, json!({"message": "no"}));
+    waited["stoppedAt"] = "2027-01-15T09:00:00.000Z".into();
+    let success = |mode: &str| {
+        let mut success = execution(2, "success", &[]);
+        success["mode"] = mode.into();
+        success
+    };
+    let unsaved = json!({"id": "W", "nodes": [], "settings": {"saveDataSuccessExecution": "none"}});
+    for (bodies, expected) in [
+        ([waited, success("webhook")], json!(false)),
+        ([stopped(1, json!({"message": "no"})), success("manual")], json!(false)),
+        ([stopped(1, json!({"message": "no"})), success("trigger")], json!(true)),
+        ([stopped(1, json!({"message": "no"})), unsaved], json!(null)),
+    ] {
+        let groups = Agent::with(&bodies).data("summarize_failures", json!({})).await["groups"].take();
+        assert_eq!(groups[0]["succeededSince"], expected, "{}", bodies[1]);
+    }
+}

@@ -51,7 +51,8 @@ impl Agent {
     }
 
     pub fn at(url: &str) -> Self {
-        Self::on(Client::new(settings(url)), Options::default())
+        let state_directory = Some(Path::new(env!("CARGO_TARGET_TMPDIR")).join("state"));
+        Self::on(Client::new(settings(url)), Options { state_directory, ..Options::default() })
     }
 
     pub fn on(client: Client, options: Options) -> Self {

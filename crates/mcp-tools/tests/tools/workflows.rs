@@ -99,7 +99,7 @@ async fn a_save_that_fails_reports_what_was_stored_and_is_not_repeated() {
         .respond_with(ResponseTemplate::new(200).set_body_string("name: publishIfActive"))
         .mount(&n8n)
         .await;
-    Mock::given(method("GET")).respond_with(stored("v1", false)).up_to_n_times(2).mount(&n8n).await;
+    Mock::given(method("GET")).respond_with(stored("v1", false)).up_to_n_times(3).mount(&n8n).await;
     Mock::given(method("GET")).respond_with(stored("v2", true)).mount(&n8n).await;
     Mock::given(method("PUT")).respond_with(ResponseTemplate::new(502)).mount(&n8n).await;
     let refusal = Agent::at(&n8n.uri())

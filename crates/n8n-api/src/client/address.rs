@@ -19,6 +19,9 @@ const PAGES: [&str; 11] = [
     "webhook-test",
 ];
 
+/// The paths of n8n's other services, which people also take for its address.
+const SERVICES: [&[&str]; 4] = [&["api"], &["rest"], &["mcp-server"], &["mcp-server", "http"]];
+
 /// The root of an n8n instance.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Address(Url);
@@ -37,19 +40,15 @@ pub struct Target {
 impl Target {
     /// Reads a URL of the editor or the API. The scheme may be left out.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim().trim_matches(['"', '\'', '<', '>']);
-        let parse = |text: &str| Url::parse(text).map_err(|error| error.to_string());
-        let mut url = if text.contains("://") { parse(text)? } else { parse(&format!("https://{text}"))? };
-        if !text.contains("://") && is_loopback(&url) {
-            url = parse(&format!("http://{text}"))?;
-        }
-        if !matches!(url.scheme(), "http" | "https") {
-            return Err(format!("its scheme is {}, not http or https", url.scheme()));
-        }
+        let mut url = web_url(text)?;
         let segments: Vec<&str> = url.path().split('/').filter(|segment| !segment.is_empty()).collect();
         let api = segments.windows(2).position(|pair| pair == ["api", "v1"]);
-        let root =
-            api.or_else(|| segments.iter().position(|segment| PAGES.contains(segment))).unwrap_or(segments.len());
+        let page = segments.iter().position(|segment| PAGES.contains(segment));
+        let mut base = segments.get(..api.or(page).unwrap_or(segments.len())).unwrap_or_default();
+        if api.is_none() {
+            base = SERVICES.iter().find_map(|service| base.strip_suffix(*service)).unwrap_or(base);
+        }
+        let root = base.len();
         let (base, page) = segments.split_at(root);
         let after = |names: &[&str]| {
             page.windows(2)
@@ -72,6 +71,21 @@ impl Address {
         let invalid =
             |cause| Error::Settings(format!("{name} is no URL ({cause}); it should look like https://n8n.example.com"));
         Target::parse(text).map(|target| target.address).map_err(invalid)
+    }
+
+    /// The base of production webhooks in the setting `name`, for this instance. Given as n8n's own `WEBHOOK_URL` is,
+    /// with no path or the instance's own, it gets `/webhook`; any other path is taken as it is.
+    pub(super) fn webhooks(&self, name: &str, setting: Option<&str>) -> Result<Self, Error> {
+        let Some(text) = setting else { return Ok(Self(self.join(["webhook"]))) };
+        let mut url = web_url(text).map_err(|cause| {
+            Error::Settings(format!(
+                "{name} is no URL ({cause}); it should look like https://hooks.example.com/webhook"
+            ))
+        })?;
+        url.set_query(None);
+        url.set_fragment(None);
+        let is_root = ["", self.0.path().trim_end_matches('/')].contains(&url.path().trim_end_matches('/'));
+        Ok(if is_root { Self(Self(url).join(["webhook"])) } else { Self(url) })
     }
 
     /// Whether both are one instance. The names of loopback count as one, and so do http and https on their own ports.
@@ -103,6 +117,20 @@ impl std::fmt::Display for Address {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         formatter.write_str(without_secrets(&self.0).trim_end_matches('/'))
     }
+}
+
+/// A URL as people paste it.
+fn web_url(text: &str) -> Result<Url, String> {
+    let text = text.trim().trim_matches(['"', '\'', '<', '>']);
+    let parse = |text: &str| Url::parse(text).map_err(|error| error.to_string());
+    let mut url = if text.contains("://") { parse(text)? } else { parse(&format!("https://{text}"))? };
+    if !text.contains("://") && is_loopback(&url) {
+        url = parse(&format!("http://{text}"))?;
+    }
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err(format!("its scheme is {}, not http or https", url.scheme()));
+    }
+    Ok(url)
 }
 
 pub(super) fn without_secrets(url: &Url) -> String {

@@ -6,10 +6,10 @@ use json_view::{Raw, clip};
 use reqwest::header::RETRY_AFTER;
 use reqwest::{Method, Response};
 
-use super::Error;
 use super::address::without_secrets;
 use super::connection::root_cause;
 use super::http::{Http, redirect_of, start_of};
+use super::{Address, Error};
 
 impl Http {
     pub(super) async fn refusal(&self, method: &Method, path: &[&str], response: Response) -> Error {
@@ -69,9 +69,9 @@ impl Http {
         clip(&self.own_secrets().text(text), 600).into_owned()
     }
 
-    pub(super) fn failure(&self, error: &reqwest::Error) -> Error {
-        let (url, cause) = (self.address.to_string(), root_cause(error));
-        let is_tls = self.address.is_secure()
+    pub(super) fn failure(&self, server: &Address, error: &reqwest::Error) -> Error {
+        let (url, cause) = (server.to_string(), root_cause(error));
+        let is_tls = server.is_secure()
             && ["certificate", "corrupt message", "handshake", "alert"].iter().any(|word| cause.contains(word));
         match (error.is_connect(), error.is_timeout()) {
             (true, _) if cause.contains("CaUsedAsEndEntity") => Error::Settings(format!(
@@ -90,6 +90,10 @@ impl Http {
 fn scope(method: &Method, path: &[&str]) -> String {
     let resource = path.first().map_or("", |plural| plural.trim_end_matches('s')).replace("data-table", "dataTable");
     let action = match (method.as_str(), path) {
+        ("GET", ["workflows", _, "tags"]) => return "workflowTags:list".into(),
+        (_, ["workflows", _, "tags"]) => return "workflowTags:update".into(),
+        ("POST", [.., "publish"]) => "activate",
+        ("POST", [.., "unpublish"]) => "deactivate",
         ("GET", [_]) => "list",
         ("GET", _) => "read",
         ("POST", [_]) => "create",

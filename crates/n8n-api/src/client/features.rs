@@ -66,6 +66,15 @@ impl Client {
                 Err(Error::Status { status: 400, message, .. }) if message.contains("publishIfActive") => {
                     Ok(!message.contains("Unknown query"))
                 }
+                // Every n8n without the flag refuses it before anything else. Only later ones check a member's access
+                // first. That such an n8n has answered, and no proxy, is shown by an endpoint that needs no scope.
+                Err(error @ (Error::NotFound | Error::Forbidden { .. })) => {
+                    match self.get(&["discover"], &vec![("resource", "tags".into())]).await {
+                        Ok(found) if found.contains("\"scopes\"") => Ok(true),
+                        Err(fault) if fault.is_transient() => Err(fault),
+                        _ => Err(error),
+                    }
+                }
                 Ok(_) => Err(Error::unreadable("it does not say whether this n8n has drafts")),
                 Err(error) => Err(error),
             }

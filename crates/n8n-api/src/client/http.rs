@@ -14,7 +14,7 @@ use super::address::without_secrets;
 use super::body::{self, Unread};
 use super::connection::{builder, root_cause};
 use super::settings::{Settings, certificates, extra_headers, required, sensitive};
-use super::{Address, Download, Error, Query, WebhookCall};
+use super::{Address, Download, Error, Query};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_RETRY_WAIT: Duration = Duration::from_secs(10);
@@ -24,6 +24,7 @@ const ERROR_BYTES: usize = 64 << 10;
 
 pub(super) struct Http {
     pub(super) address: Address,
+    pub(super) webhooks: Address,
     pub(super) max_bytes: u64,
     key: HeaderValue,
     headers: HeaderMap,
@@ -42,14 +43,26 @@ impl Http {
             settings.api_key.as_ref().map(ExposeSecret::expose_secret),
             "a key from Settings > n8n API",
         )?;
-        let key = sensitive(key.trim_matches(['"', '\''])).ok_or_else(|| {
+        // Other APIs want `Bearer` before a key, and people bring it along.
+        let key = json_view::pattern!(r"(?i)^bearer\s+").replace(key.trim_matches(['"', '\'']), "");
+        let key = sensitive(&key).ok_or_else(|| {
             Error::Settings("N8N_API_KEY holds a line break or another character that no key has".into())
         })?;
         let headers =
             settings.headers.as_ref().map(|text| extra_headers(text.expose_secret())).transpose()?.unwrap_or_default();
         let certificates = settings.ca_file.as_deref().map(certificates).transpose()?.unwrap_or_default();
         let max_bytes = settings.max_megabytes.saturating_mul(1 << 20);
-        Ok(Self { address, max_bytes, key, headers, certificates, timeout: settings.timeout, client: OnceLock::new() })
+        let webhooks = address.webhooks("N8N_WEBHOOK_URL", settings.webhook_url.as_deref())?;
+        Ok(Self {
+            address,
+            webhooks,
+            max_bytes,
+            key,
+            headers,
+            certificates,
+            timeout: settings.timeout,
+            client: OnceLock::new(),
+        })
     }
 
     /// A read, repeated with back-off while that may help.
@@ -103,17 +116,6 @@ impl Http {
         self.finish(&method, path, self.start(request).await?, Download::default()).await.map(String::from)
     }
 
-    pub(super) async fn call_webhook(&self, call: &WebhookCall) -> Result<(u16, String), Error> {
-        let url = self.address.join(std::iter::once("webhook").chain(call.path.split('/')));
-        let mut request =
-            self.request(call.method.clone(), url)?.query(&call.query).header(call.header.0, &call.header.1);
-        if let Some(body) = &call.body {
-            request = request.header(CONTENT_TYPE, "application/json").body(body.clone());
-        }
-        let response = self.start(request).await?;
-        Ok((response.status().as_u16(), start_of(response).await))
-    }
-
     pub(super) fn own_secrets(&self) -> Redactor {
         let mut ours = Literals::default();
         self.headers
@@ -140,14 +142,14 @@ impl Http {
         Ok(self.request(method, url)?.header("x-n8n-api-key", self.key.clone()).header("accept", "application/json"))
     }
 
-    fn request(&self, method: Method, url: url::Url) -> Result<RequestBuilder, Error> {
+    pub(super) fn request(&self, method: Method, url: url::Url) -> Result<RequestBuilder, Error> {
         tracing::debug!(%method, url = without_secrets(&url), "request");
-        let client = self.client.get_or_init(|| self.build_client()).as_ref().map_err(Clone::clone)?;
+        let client = self.client.get_or_init(|| self.build_client(&self.address)).as_ref().map_err(Clone::clone)?;
         Ok(client.request(method, url).headers(self.headers.clone()))
     }
 
-    fn build_client(&self) -> Result<reqwest::Client, Error> {
-        let builder = builder(self.address.url(), self.certificates.clone())
+    pub(super) fn build_client(&self, server: &Address) -> Result<reqwest::Client, Error> {
+        let builder = builder(server.url(), self.certificates.clone())
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT.min(self.timeout))
             .read_timeout(self.timeout);
@@ -155,7 +157,7 @@ impl Http {
     }
 
     async fn start(&self, request: RequestBuilder) -> Result<Response, Error> {
-        request.send().await.map_err(|error| self.failure(&error))
+        request.send().await.map_err(|error| self.failure(&self.address, &error))
     }
 
     async fn finish(
@@ -170,7 +172,7 @@ impl Http {
         }
         let max_bytes = self.max_bytes.min(watch.max_bytes);
         let body = body::read(&mut response, Download { max_bytes, ..watch }).await.map_err(|unread| match unread {
-            Unread::Broken(error) => self.failure(&error),
+            Unread::Broken(error) => self.failure(&self.address, &error),
             Unread::TooLarge => Error::TooLarge { megabytes: max_bytes >> 20 },
             Unread::NoMemory => Error::unreadable("there is not enough memory for it"),
         })?;

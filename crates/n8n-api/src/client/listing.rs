@@ -17,8 +17,11 @@ pub struct ExecutionFilter {
     pub workflow_id: Option<String>,
     /// Only those with one of these statuses; all if there are none.
     pub statuses: Vec<String>,
-    /// Only those started at or after this time.
+    /// Only those that ended at or after this time, or started then and have not ended. n8n cannot filter by that,
+    /// and an execution may wait for months, so this reads the list to its end.
     pub since: Option<Timestamp>,
+    /// Only those started at or after this time.
+    pub started_since: Option<Timestamp>,
     /// Only those started at or before this time.
     pub until: Option<Timestamp>,
 }
@@ -31,6 +34,8 @@ impl ExecutionFilter {
 }
 
 const PAGE_ROWS: usize = 100;
+/// For a listing that is read far, the most that n8n gives.
+const LONG_PAGE_ROWS: usize = 250;
 /// How many of n8n's pages one listing reads before it stops and leaves the rest to its cursor.
 const MOST_PAGES: usize = 50;
 const SEPARATOR: &str = "~";
@@ -158,10 +163,11 @@ impl Listing {
     }
 
     fn passes(&self, row: &ExecutionMeta) -> bool {
-        let ExecutionFilter { statuses, since, until, .. } = &self.filter;
+        let ExecutionFilter { statuses, since, started_since, until, .. } = &self.filter;
         (statuses.is_empty() || statuses.contains(&row.status))
+            && row.ended_at().zip(*since).is_none_or(|(end, since)| end >= since)
             && row.started_at.is_none_or(|start| {
-                since.is_none_or(|since| start >= since) && until.is_none_or(|until| start <= until)
+                started_since.is_none_or(|since| start >= since) && until.is_none_or(|until| start <= until)
             })
     }
 
@@ -171,11 +177,13 @@ impl Listing {
             list.page = list.next_page.take();
         }
         let date = |time: Option<Timestamp>| time.filter(|_| self.features.dates).map(|time| format!("{time:.3}"));
+        let is_read_far = self.filter.since.or(self.filter.started_since).is_some();
+        let rows = if is_read_far { LONG_PAGE_ROWS } else { PAGE_ROWS };
         let query = super::query([
-            ("limit", Some(PAGE_ROWS.to_string())),
+            ("limit", Some(rows.to_string())),
             ("workflowId", self.filter.workflow_id.clone()),
             ("status", list.status.clone()),
-            ("startedAfter", date(self.filter.since)),
+            ("startedAfter", date(self.filter.started_since)),
             ("startedBefore", date(self.filter.until)),
             ("cursor", list.page.clone()),
         ]);
@@ -187,7 +195,7 @@ impl Listing {
         let is_past_since = rows
             .last()
             .and_then(|row| row.started_at)
-            .zip(self.filter.since)
+            .zip(self.filter.started_since)
             .is_some_and(|(start, since)| start < since);
         (list.rows, list.next_page, list.is_started) = (rows.into(), next_page.filter(|_| !is_past_since), true);
         self.pages += 1;

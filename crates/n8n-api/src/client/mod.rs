@@ -11,6 +11,7 @@ mod http;
 mod listing;
 mod recording;
 mod settings;
+mod webhook;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,6 +20,7 @@ use bytestring::ByteString;
 use jiff::Timestamp;
 use json_view::{Raw, Redactor};
 pub use reqwest::Method;
+use serde_json::json;
 
 pub use self::address::{Address, Target};
 pub use self::catalogue::{Catalogue, CatalogueError, HttpCatalogue, Pending, TemplateFilter};
@@ -28,6 +30,7 @@ use self::features::Remembered;
 pub use self::listing::{ExecutionFilter, Listing};
 pub use self::recording::Recording;
 pub use self::settings::Settings;
+pub use self::webhook::{WebhookAnswer, WebhookCall};
 use crate::{Execution, ExecutionMeta, Workflow};
 
 /// The waits before an execution that is only half saved is read again.
@@ -49,21 +52,6 @@ impl Default for Download<'_> {
     fn default() -> Self {
         Self { on_bytes: &|_, _| {}, max_bytes: u64::MAX }
     }
-}
-
-/// A request to a webhook.
-#[derive(Debug, Clone)]
-pub struct WebhookCall {
-    /// The HTTP method.
-    pub method: Method,
-    /// The path below `/webhook/`.
-    pub path: String,
-    /// The query.
-    pub query: Vec<(String, String)>,
-    /// A header by which the execution can be recognised.
-    pub header: (&'static str, String),
-    /// The JSON body.
-    pub body: Option<String>,
 }
 
 /// One n8n instance. Clones share connections.
@@ -152,14 +140,6 @@ impl Client {
         self.send(Method::POST, path, &Query::new(), Some(body.to_string())).await
     }
 
-    /// Calls one of the instance's own webhooks, once and without the API key. Gives the status and the start of the body.
-    pub async fn call_webhook(&self, call: &WebhookCall) -> Result<(u16, String), Error> {
-        match self.backend()? {
-            Backend::Http(http) => http.call_webhook(call).await,
-            Backend::Recorded(_) => Err(recording_is_fixed()),
-        }
-    }
-
     /// Hides the API key and the extra headers, which a workflow may have been sent.
     pub fn own_secrets(&self) -> Redactor {
         match self.backend() {
@@ -171,7 +151,7 @@ impl Client {
     /// An execution without its data, which is quick at any size.
     pub async fn execution_meta(&self, id: &str) -> Result<ExecutionMeta, Error> {
         let body = self.get(&["executions", id], &Query::new()).await?;
-        ExecutionMeta::answered(&body)
+        answered_execution(&body)
     }
 
     /// An execution with its data. One that n8n withholds as too large is asked for again if it is under our own limit.
@@ -211,12 +191,37 @@ impl Client {
 
     /// A stored workflow.
     pub async fn workflow(&self, id: &str) -> Result<Workflow, Error> {
-        Workflow::answered(self.get(&["workflows", id], &Query::new()).await?)
+        answered_workflow(self.get(&["workflows", id], &Query::new()).await?)
     }
 
     /// The nodes and connections of one version of a workflow.
     pub async fn workflow_version(&self, id: &str, version_id: &str) -> Result<Workflow, Error> {
         Workflow::read(self.get(&["workflows", id, version_id], &Query::new()).await?).map_err(Error::unreadable)
+    }
+
+    /// Publishes a version of a workflow, or else what was saved last.
+    pub async fn publish_workflow(&self, id: &str, version_id: Option<&str>) -> Result<(), Error> {
+        let body = version_id.map_or_else(|| json!({}), |version_id| json!({"versionId": version_id}));
+        self.post_to_workflow(id, "publish", "activate", body).await
+    }
+
+    /// Takes a workflow out of production.
+    pub async fn unpublish_workflow(&self, id: &str) -> Result<(), Error> {
+        self.post_to_workflow(id, "unpublish", "deactivate", json!({})).await
+    }
+
+    /// Posts to the endpoint `action`, or to the one that it replaced where n8n does not have it yet.
+    async fn post_to_workflow(
+        &self,
+        id: &str,
+        action: &str,
+        former: &str,
+        body: serde_json::Value,
+    ) -> Result<(), Error> {
+        match self.post(&["workflows", id, action], body.clone()).await {
+            Err(error) if error.is_unsupported() => self.post(&["workflows", id, former], body).await.map(drop),
+            answer => answer.map(drop),
+        }
     }
 
     /// Every row of a list, up to 10,000.
@@ -251,20 +256,16 @@ impl Client {
     }
 }
 
-impl ExecutionMeta {
-    /// The execution that `body` must hold. A proxy may answer with JSON of its own.
-    pub fn answered(body: &str) -> Result<Self, Error> {
-        let meta = Self::read(Raw::parse(body).map_err(Error::unreadable)?);
-        Some(meta).filter(|meta| !meta.id.is_empty()).ok_or_else(|| Error::unreadable("it is no execution"))
-    }
+/// The execution that `body` must hold. A proxy may answer with JSON of its own.
+pub fn answered_execution(body: &str) -> Result<ExecutionMeta, Error> {
+    let meta = ExecutionMeta::read(Raw::parse(body).map_err(Error::unreadable)?);
+    Some(meta).filter(|meta| !meta.id.is_empty()).ok_or_else(|| Error::unreadable("it is no execution"))
 }
 
-impl Workflow {
-    /// The workflow that `body` must hold.
-    pub fn answered(body: String) -> Result<Self, Error> {
-        let workflow = Self::read(body).map_err(Error::unreadable)?;
-        Some(workflow).filter(|workflow| !workflow.id.is_empty()).ok_or_else(|| Error::unreadable("it is no workflow"))
-    }
+/// The workflow that `body` must hold.
+pub fn answered_workflow(body: String) -> Result<Workflow, Error> {
+    let workflow = Workflow::read(body).map_err(Error::unreadable)?;
+    Some(workflow).filter(|workflow| !workflow.id.is_empty()).ok_or_else(|| Error::unreadable("it is no workflow"))
 }
 
 /// The query of those `entries` that have a value.

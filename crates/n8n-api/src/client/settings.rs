@@ -15,6 +15,8 @@ use super::Error;
 pub struct Settings {
     /// Any URL of the instance.
     pub url: Option<String>,
+    /// The base of production webhooks, where it is not `/webhook` below the instance.
+    pub webhook_url: Option<String>,
     /// The API key.
     pub api_key: Option<SecretString>,
     /// Extra headers: a JSON object, or one `Name: value` a line.
@@ -31,6 +33,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             url: None,
+            webhook_url: None,
             api_key: None,
             headers: None,
             ca_file: None,
@@ -80,9 +83,7 @@ pub(super) fn extra_headers(text: &str) -> Result<HeaderMap, Error> {
 pub(super) fn certificates(path: &std::path::Path) -> Result<Vec<Certificate>, Error> {
     expanded("N8N_CA_FILE", &path.to_string_lossy())?;
     let wrong = |cause: String| Error::Settings(format!("N8N_CA_FILE {}: {cause}", path.display()));
-    let pem = std::fs::read(path).map_err(|error| wrong(error.to_string()))?;
-    let found = Certificate::from_pem_bundle(pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem))
-        .ok()
-        .filter(|found| !found.is_empty());
+    let pem = json_view::decode(std::fs::read(path).map_err(|error| wrong(error.to_string()))?).unwrap_or_default();
+    let found = Certificate::from_pem_bundle(pem.as_bytes()).ok().filter(|found| !found.is_empty());
     found.ok_or_else(|| wrong("it holds no certificate in PEM form (-----BEGIN CERTIFICATE-----)".into()))
 }

@@ -1,6 +1,6 @@
 //! Edits of n8n's nested `connections` object.
 
-use n8n_api::Link;
+use n8n_model::Link;
 use serde_json::{Value, json};
 
 use super::Operation;

@@ -4,7 +4,7 @@ mod links;
 mod parameters;
 mod rename;
 
-use n8n_api::{Link, MAIN};
+use n8n_model::{Link, MAIN};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -134,6 +134,7 @@ impl Definition {
             return Err(format!("there is a node \"{}\" already", name_of(node)).into());
         }
         let mut node = node.clone();
+        crate::as_sent::normalise_node(&mut node);
         // A copy of another node must not be taken for it.
         for key in ["id", "webhookId"] {
             if self.nodes.iter().any(|other| other.get(key).is_some() && other.get(key) == node.get(key)) {

@@ -4,6 +4,7 @@ use json_view::{clip, did_you_mean, pointer_tokens};
 use serde_json::{Value, json};
 
 use crate::definition::NODE_KEYS;
+use crate::secrets::{carry_marks, replaced, shown};
 use crate::{EditError, Object};
 
 const DEEPEST: usize = 32;
@@ -48,7 +49,7 @@ fn walk<'n>(node: &'n mut Object, keys: &[String], creates: bool) -> Result<&'n 
                     return Err(format!(
                         "no key \"{}\" at {here}; {}",
                         clip(key, 60),
-                        did_you_mean(key, object.keys())
+                        did_you_mean(key, object.keys().map(|key| shown(key)))
                     )
                     .into());
                 }
@@ -72,12 +73,14 @@ fn walk<'n>(node: &'n mut Object, keys: &[String], creates: bool) -> Result<&'n 
     Ok(value)
 }
 
-pub(super) fn set(node: &mut Object, path: &str, value: Value) -> Result<(), EditError> {
+pub(super) fn set(node: &mut Object, path: &str, mut value: Value) -> Result<(), EditError> {
     let keys = keys_of(node, path)?;
     if keys.is_empty() && !value.is_object() {
         return Err("/parameters must be an object".to_owned().into());
     }
-    *walk(node, &keys, true)? = value;
+    let place = walk(node, &keys, true)?;
+    carry_marks(place, &mut value);
+    *place = value;
     Ok(())
 }
 
@@ -98,7 +101,8 @@ pub(super) fn replace_text(node: &mut Object, path: &str, find: &str, with: &str
     let Value::String(text) = walk(node, &keys, false)? else {
         return Err(format!("{} is not text", clip(path, 100)).into());
     };
-    match text.matches(find).count() {
+    let visible = shown(text).into_owned();
+    match visible.matches(find).count() {
         _ if find.is_empty() => Err("find is empty".to_owned().into()),
         0 => Err(format!(
             "the text to find is not in {}; it must match what get_workflow shows exactly, white space included",
@@ -109,7 +113,10 @@ pub(super) fn replace_text(node: &mut Object, path: &str, find: &str, with: &str
             Err(format!("the text to find occurs {count} times; give more of it, or set all").into())
         }
         _ => {
-            *text = text.replace(find, with);
+            let places = visible.match_indices(find).map(|(start, _)| start..start + find.len());
+            *text = replaced(text, places, with).ok_or_else(|| {
+                "the text to find starts or ends inside [redacted]; give all of it, or none".to_owned()
+            })?;
             Ok(())
         }
     }
@@ -142,8 +149,11 @@ pub(super) fn set_credentials(node: &mut Object, value: Value) -> Result<(), Edi
     Ok(())
 }
 
-pub(super) fn set_option(node: &mut Object, path: &str, value: Value) -> Result<(), EditError> {
+pub(super) fn set_option(node: &mut Object, path: &str, mut value: Value) -> Result<(), EditError> {
     let key = path.trim_start_matches('/');
+    let mut typed = Object::from_iter([(key.to_owned(), value)]);
+    crate::as_sent::normalise_node(&mut typed);
+    value = typed.shift_remove(key).unwrap_or_default();
     let wanted = match key {
         "id" | "name" | "parameters" | "credentials" => {
             return Err(format!("{key} is changed by renameNode, setParameter or setCredentials, and id never").into());
@@ -161,6 +171,9 @@ pub(super) fn set_option(node: &mut Object, path: &str, value: Value) -> Result<
     };
     if let Some(wanted) = wanted {
         return Err(format!("{key} must be {wanted}").into());
+    }
+    if let Some(old) = node.get(key) {
+        carry_marks(old, &mut value);
     }
     if value.is_null() {
         node.shift_remove(key)

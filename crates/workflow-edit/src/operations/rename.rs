@@ -1,6 +1,6 @@
 //! Renames a node, along with everything that refers to it by name.
 
-use n8n_api::expression::{is_code, node_references};
+use n8n_model::expression::{is_code, node_references};
 use serde_json::Value;
 
 use crate::definition::name_of;
@@ -35,12 +35,18 @@ fn follow(key: &str, value: &mut Value, old: &str, new: &str) {
         // A name is written as it is, or with escapes.
         Value::String(text) if (text.contains(old) || text.contains('\\')) && is_code(key, text) => {
             for reference in node_references(text).into_iter().rev().filter(|reference| reference.name == old) {
-                let quoted =
-                    |quote: char| new.replace('\\', "\\\\").replace(quote, &format!("\\{quote}")).replace('\n', "\\n");
+                let quoted = |quote| escaped(new, quote);
                 let written = reference.quote.map_or_else(|| format!("[\"{}\"]", quoted('"')), quoted);
                 text.replace_range(reference.place, &written);
             }
         }
         _ => {}
     }
+}
+
+/// `name` as it is written between two of `quote` in JavaScript.
+fn escaped(name: &str, quote: char) -> String {
+    let text = name.replace('\\', "\\\\").replace(quote, &format!("\\{quote}"));
+    let text = text.replace('\n', "\\n").replace('\r', "\\r");
+    if quote == '`' { text.replace("${", "\\u0024{") } else { text }
 }

@@ -2,13 +2,14 @@
 
 mod outside;
 mod parameters;
+mod schedules;
 mod settings;
 mod structure;
 
 use std::collections::HashSet;
 
 use indexmap::IndexSet;
-use n8n_api::{Graph, MAIN, Node};
+use n8n_model::{Graph, MAIN, Node};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -72,6 +73,7 @@ impl Document {
         let flow = Flow::of(&self.workflow.graph);
         let mut problems = structure::problems(self, &flow);
         problems.extend(flow.working().flat_map(|node| parameters::problems(self, &flow, node)));
+        problems.extend(self.workflow.enabled_nodes().flat_map(schedules::problems));
         problems.extend(settings::unknown_time_zone(self.root().get("settings")));
         problems.sort_by_key(|problem| problem.severity);
         problems

@@ -1,8 +1,9 @@
 //! What a workflow expects of its instance. The caller looks each thing up, and says what is missing.
 
 use json_view::View;
-use n8n_api::expression::expressions;
-use n8n_api::{MAIN, Node};
+use n8n_model::expression::expressions;
+use n8n_model::node_types::CalledWorkflow;
+use n8n_model::{MAIN, Node};
 
 use super::{Flow, Problem, Severity, identity};
 use crate::Document;
@@ -54,7 +55,9 @@ impl Document {
         for node in Flow::of(&self.workflow.graph).working() {
             let parameters = self.view(node.parameters);
             let mut subjects = credentials(node, self.view(node.span).get("credentials"), parameters);
-            subjects.extend(sub_workflow(node, parameters));
+            if let Some(CalledWorkflow::Stored(id)) = self.workflow.config(node).called_workflow() {
+                subjects.push(Subject::Workflow(self.redactor.text(&id).into()));
+            }
             for subject in self.fields(node, parameters) {
                 if !subjects.contains(&subject) {
                     subjects.push(subject);
@@ -109,12 +112,4 @@ fn credentials(node: &Node, attached: View, parameters: View) -> Vec<Subject> {
             .map(|kind| Subject::Credential { kind: kind.into(), id: None }),
     );
     subjects
-}
-
-fn sub_workflow(node: &Node, parameters: View) -> Option<Subject> {
-    let is_stored = matches!(node.short_type(), "executeWorkflow" | "toolWorkflow")
-        && parameters.get("source").text().is_none_or(|source| source == "database");
-    let parameter = parameters.get("workflowId");
-    let id = parameter.get("value").scalar().or_else(|| parameter.scalar()).unwrap_or_default();
-    (is_stored && !id.starts_with('=')).then(|| Subject::Workflow(id.into()))
 }

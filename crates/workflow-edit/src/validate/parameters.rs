@@ -2,8 +2,8 @@
 
 use indexmap::IndexSet;
 use json_view::{REDACTED, did_you_mean, pattern};
-use n8n_api::Node;
-use n8n_api::expression::{is_code, is_program, is_template, node_references};
+use n8n_model::Node;
+use n8n_model::expression::{is_code, is_program, is_template, node_references};
 
 use super::{Flow, Problem, Severity, identity};
 use crate::Document;

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use json_view::View;
-use n8n_api::Node;
+use n8n_model::Node;
+use n8n_model::expression::{expressions, node_references};
 
 use super::Severity::{Error, Warning};
 use super::{Flow, Problem, identity};
@@ -22,12 +23,30 @@ const NEED_MODEL: [&str; 9] = [
     "toolVectorStore",
 ];
 
+/// n8n keeps nodes and their runs in plain objects, by name.
+const RESERVED_NAMES: [&str; 13] = [
+    "constructor",
+    "prototype",
+    "__proto__",
+    "toString",
+    "toLocaleString",
+    "valueOf",
+    "hasOwnProperty",
+    "isPrototypeOf",
+    "propertyIsEnumerable",
+    "__defineGetter__",
+    "__defineSetter__",
+    "__lookupGetter__",
+    "__lookupSetter__",
+];
+
 pub(super) fn problems(document: &Document, flow: &Flow) -> Vec<Problem> {
     let graph = flow.graph;
     let (mut problems, mut names) = (Vec::new(), HashSet::new());
     for node in graph.nodes().iter().filter(|node| !names.insert(&node.name)) {
         problems.push(Problem::new(Error, "duplicateName", Some(node), "", "is the name of more than one node".into()));
     }
+    problems.extend(graph.nodes().iter().filter_map(|node| unusable_name(document, node)));
     for link in graph.links() {
         let (from, to) = (graph.node(&link.from), graph.node(&link.to));
         if let Some(missing) = from.map_or(Some(&link.from), |_| to.is_none().then_some(&link.to)) {
@@ -53,7 +72,7 @@ pub(super) fn problems(document: &Document, flow: &Flow) -> Vec<Problem> {
     for node in flow.working() {
         // Of a chain that nothing reaches, its first node says it all.
         let is_first =
-            graph.links_to(&node.name).all(|link| link.kind != n8n_api::MAIN) && !graph.is_sub_node(&node.name);
+            graph.links_to(&node.name).all(|link| link.kind != n8n_model::MAIN) && !graph.is_sub_node(&node.name);
         let is_in_circle = || {
             graph
                 .links_to(&node.name)
@@ -82,6 +101,22 @@ pub(super) fn problems(document: &Document, flow: &Flow) -> Vec<Problem> {
         )));
     }
     problems
+}
+
+fn unusable_name(document: &Document, node: &Node) -> Option<Problem> {
+    let (severity, why) = if RESERVED_NAMES.iter().any(|name| name.eq_ignore_ascii_case(&node.name)) {
+        (Error, "is a name that JavaScript reserves; n8n's editor refuses it, and it can break the run")
+    } else if node.name.contains("}}") {
+        let reads_it = |other: &Node| {
+            let mut found = expressions(document.view(other.parameters)).into_iter();
+            found.any(|expression| node_references(&expression.text).iter().any(|read| read.name == node.name))
+        };
+        let is_read = document.workflow.graph.nodes().iter().any(reads_it);
+        (if is_read { Error } else { Warning }, "has }} in its name, which ends any expression that reads the node")
+    } else {
+        return None;
+    };
+    Some(Problem::new(severity, "unusableName", Some(node), &format!("{severity:?} {}", node.name), why.into()))
 }
 
 fn missing_model<'g>(flow: &Flow<'g>, node: &'g Node) -> Option<Problem> {

@@ -1,6 +1,6 @@
 //! Expressions that read a field which is not there.
 
-use n8n_api::expression::{FieldRead, expressions};
+use n8n_model::expression::{FieldRead, expressions};
 
 use super::{Finding, FindingKind};
 use crate::reader::NodeRuns;

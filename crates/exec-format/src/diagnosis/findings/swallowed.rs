@@ -33,7 +33,7 @@ pub(crate) fn swallowed_error<'a>(run: NodeRun<'a>, branch: usize, item: Item<'a
     }
     let error = item.error()?;
     // An `error` that came in with the item is not this node's.
-    let came_in = |(source, index): &(n8n_api::Source, usize)| {
+    let came_in = |(source, index): &(n8n_model::Source, usize)| {
         let before =
             run.node.reader.run_at(source).and_then(|earlier| earlier.output(source.output).get(*index)?.error());
         before.is_some_and(|before| before.is_same(error))

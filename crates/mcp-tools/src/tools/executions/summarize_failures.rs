@@ -5,11 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 use exec_format::{Depth, FailureGroup, FailureGroups, plural};
 use futures::StreamExt;
 use n8n_api::client::ExecutionFilter;
-use n8n_api::{ExecutionMeta, id_order};
 
 use crate::Progress;
 use crate::context::blocking;
 use crate::scan::{Coverage, scan};
+use crate::successes::Successes;
 use crate::tools::prelude::*;
 
 #[derive(Deserialize, JsonSchema)]
@@ -101,18 +101,14 @@ impl Tool for SummarizeFailures {
     }
 }
 
-/// Fills in whether each group's workflow has succeeded since. It stays unknown where n8n does not answer.
+/// Fills in whether each group's workflow has succeeded in production since. It stays unknown where n8n cannot tell.
 async fn note_successes(context: &Context, groups: &mut [FailureGroup]) {
-    let latest_success = |workflow_id: String| async move {
-        let query = vec![("workflowId", workflow_id.clone()), ("status", "success".into()), ("limit", "1".into())];
-        let (rows, _) = context.client().page(&["executions"], &query, ExecutionMeta::read).await.ok()?;
-        Some((workflow_id, rows.into_iter().next()))
-    };
+    let read = |id: String| async move { Some((id.clone(), Successes::of(context, id).await?)) };
     let workflows: BTreeSet<String> = groups.iter().map(|group| group.workflow_id.clone()).collect();
-    let found: Vec<_> = futures::stream::iter(workflows).map(latest_success).buffer_unordered(8).collect().await;
-    let latest: HashMap<_, _> = found.into_iter().flatten().collect();
+    let found: Vec<_> = futures::stream::iter(workflows).map(read).buffer_unordered(8).collect().await;
+    let successes: HashMap<_, _> = found.into_iter().flatten().collect();
     for group in groups {
-        let is_later = |success: &ExecutionMeta| id_order(&success.id) > id_order(&group.last_id);
-        group.succeeded_since = latest.get(&group.workflow_id).map(|success| success.as_ref().is_some_and(is_later));
+        let known = successes.get(&group.workflow_id).zip(group.last_failed_at);
+        group.succeeded_since = known.and_then(|(successes, failed_at)| successes.any_since(failed_at));
     }
 }

@@ -23,10 +23,13 @@ impl Tool for CreateWorkflow {
     const DESCRIPTION: &'static str = "Creates a workflow. Ids and positions are filled in.";
     const TOOLSET: Toolset = Toolset::Workflows;
     const ACCESS: Access = Access::Create;
+    const PUBLISHES: bool = true;
 
     async fn run(self, context: Context) -> Result<Response, Failure> {
+        let mut settings = self.settings.unwrap_or_default();
+        settings.retain(|_, value| !value.is_null() && value != "");
         // As in n8n's editor. Without it, branches run in the order of n8n before 1.0.
-        let settings = self.settings.unwrap_or_else(|| Object::from_iter([("executionOrder".into(), "v1".into())]));
+        settings.entry("executionOrder").or_insert("v1".into());
         let mut definition = Definition { name: self.name, ..Definition::default() };
         definition.replace_nodes(self.nodes, |_| false);
         definition.replace_connections(self.connections)?;

@@ -1,7 +1,7 @@
 //! `create_workflow_from_file`
 
 use crate::tools::prelude::*;
-use crate::writing::{NewWorkflow, Strictness, create, read_workflow_file};
+use crate::writing::{NewWorkflow, Strictness, WorkflowFile, create, read_workflow_file};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -17,11 +17,15 @@ impl Tool for CreateWorkflowFromFile {
     const ACCESS: Access = Access::Create;
 
     async fn run(self, context: Context) -> Result<Response, Failure> {
-        let (mut definition, file_name, notes) = read_workflow_file(&context, self.file_path).await?;
+        let WorkflowFile { mut definition, stem, is_export, notes } =
+            read_workflow_file(&context, self.file_path).await?;
         definition.refuse_placeholders()?;
-        // A clipboard copy has neither a name nor settings.
+        // A clipboard copy has no name.
         if definition.name.trim().is_empty() {
-            definition.name = file_name;
+            definition.name = stem;
+        }
+        // An export without this setting is of a workflow that runs in the order of n8n before 1.0.
+        if !is_export {
             definition.settings.entry("executionOrder").or_insert("v1".into());
         }
         let created = create(

@@ -9,7 +9,8 @@ use crate::tools::prelude::*;
 
 const DEFAULT_LIMIT: usize = 50;
 const PAGE_ROWS: usize = 100;
-/// n8n cannot filter by node type, so that takes reading; one call reads no more pages than this.
+/// n8n cannot filter by node type, and its filter by name minds the case on PostgreSQL. So these take reading;
+/// one call reads no more pages than this.
 const MOST_PAGES: usize = 30;
 
 #[derive(Deserialize, JsonSchema)]
@@ -72,7 +73,6 @@ impl Tool for ListWorkflows {
             let filter = query([
                 ("limit", Some(PAGE_ROWS.to_string())),
                 ("excludePinnedData", Some("true".into())),
-                ("name", self.name.clone()),
                 ("active", self.active.map(|active| active.to_string())),
                 ("tags", self.tags.iter().flatten().find(|tag| !tag.contains(',')).cloned()),
                 ("cursor", page.clone()),

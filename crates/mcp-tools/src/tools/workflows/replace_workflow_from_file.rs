@@ -3,7 +3,7 @@
 use workflow_edit::NEWER_SETTINGS;
 
 use crate::tools::prelude::*;
-use crate::writing::{Change, Terms, read_workflow_file, update};
+use crate::writing::{Change, Terms, WorkflowFile, read_workflow_file, update};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -20,9 +20,10 @@ impl Tool for ReplaceWorkflowFromFile {
         "Replaces a workflow's content with a JSON file's, by the rules of update_workflow.";
     const TOOLSET: Toolset = Toolset::Workflows;
     const ACCESS: Access = Access::Change;
+    const PUBLISHES: bool = true;
 
     async fn run(self, context: Context) -> Result<Response, Failure> {
-        let (mut file, _, mut notes) = read_workflow_file(&context, self.file_path).await?;
+        let WorkflowFile { definition: mut file, mut notes, .. } = read_workflow_file(&context, self.file_path).await?;
         let (before, _lock) = context.locked_workflow(&self.id).await?;
         let mut edited = before.editable()?;
         // 1.x has no node groups, and refuses the settings that came with them.
@@ -42,6 +43,7 @@ impl Tool for ReplaceWorkflowFromFile {
         edited.replace_nodes_from_file(file.nodes);
         edited.replace_connections(file.connections)?;
         edited.merge_settings(file.settings)?;
+        before.restore_secrets(&mut edited)?;
         let terms =
             Terms { base_version_id: self.base_version_id, publish: self.publish == Some(true), dry_run: false };
         update(&context, &before, Change { edited, tags: None, notes }, &terms).await

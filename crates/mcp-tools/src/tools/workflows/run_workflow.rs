@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use json_view::clip;
 use n8n_api::ExecutionMeta;
+use n8n_api::client::WebhookAnswer;
 use serde_json::json;
 use tokio::time::{Instant, sleep_until};
 use workflow_edit::Object;
@@ -42,7 +43,7 @@ impl Tool for RunWorkflow {
             )));
         }
         let live = draft_differs.as_ref().unwrap_or(&current);
-        let call = webhook_call(live, self.node_name.as_deref(), self.input.unwrap_or_default())?;
+        let call = webhook_call(&workflow.id, live, self.node_name.as_deref(), self.input.unwrap_or_default())?;
         let published = *context.writes.last_publish.lock().unwrap_or_else(PoisonError::into_inner);
         sleep_until(published.map_or_else(Instant::now, |time| time + PUBLISH_DELAY)).await;
         let (latest, _) =
@@ -63,11 +64,6 @@ impl Tool for RunWorkflow {
             .map_err(|failure| failure.and("the webhook was called, so do not simply call it again"))?;
         let said = |body: &str| clip(&current.redactor().text(body), 300).into_owned();
         match (found, answer) {
-            (Some(execution), Ok((404, _))) => {
-                let id = execution.meta().id.as_str();
-                Err(Failure::new(format!("the workflow ran as execution {id}, and answered 404"))
-                    .suggesting(Call::new("get_execution").with("id", id)))
-            }
             (Some(execution), answer) => {
                 let version_id =
                     execution.version_id().map(String::from).or_else(|| workflow.active_version_id.clone());
@@ -82,22 +78,33 @@ impl Tool for RunWorkflow {
                     Ran {
                         version: version.into(),
                         version_id,
-                        webhook_status: answer.ok().map(|(status, _)| status),
+                        webhook_status: answer.ok().map(|answer| answer.status),
                         ..Ran::default()
                     },
                 )
                 .await
             }
-            (None, Ok((status @ 200..300, body))) => {
-                let message = format!(
-                    "The webhook answered {status}, but no execution of this call was found; the workflow may be set not to save it"
-                );
-                context.reply(message, json!({"webhookStatus": status, "response": said(&body)}))
-            }
-            (None, Ok((status, body))) => Err(Failure::new(format!(
-                "the webhook answered {status}, and no execution of this call was found: {}",
-                said(&body)
+            (None, Ok(answer)) if answer.is_from_elsewhere() => Err(Failure::new(format!(
+                "nothing ran: n8n serves no webhooks at {}, where it answered {} with a page of its own; set N8N_WEBHOOK_URL to the base of the production URL that a Webhook node shows",
+                answer.base, answer.status
             ))),
+            (None, Ok(WebhookAnswer { status, body, .. })) => {
+                let settings = workflow.root().get("settings");
+                let is_unsaved = settings.field_text("saveDataSuccessExecution") == "none";
+                let found = format!("The webhook answered {status}, and no execution of this call was found");
+                // A workflow may answer 404 on purpose, and then have succeeded.
+                let may_be_own_answer =
+                    is_unsaved && status < 500 && live.stored().enabled_nodes().any(|node| node.sets_webhook_status());
+                if !(200..300).contains(&status) && !may_be_own_answer {
+                    return Err(Failure::new(format!("{found}: {}", said(&body))));
+                }
+                let why = if is_unsaved {
+                    "as the workflow does not save its successes"
+                } else {
+                    "so it is not known whether the workflow ran; n8n may be set not to save it"
+                };
+                context.reply(format!("{found}, {why}"), json!({"webhookStatus": status, "response": said(&body)}))
+            }
             (None, Err(error)) => Err(Failure::from(error).and("no execution of this call was found")),
         }
     }

@@ -3,7 +3,9 @@
 use serde_json::json;
 
 use crate::tools::prelude::*;
-use crate::writing::{publish, published_callers, refuse_unseen_draft, unpublish};
+use crate::writing::{
+    lost_by_rollback, publish, published_callers, refuse_unseen_draft, unconfirmed_triggers, unpublish,
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -30,6 +32,7 @@ impl Tool for SetWorkflowActive {
     const DESCRIPTION: &'static str = "Publishes, rolls back or unpublishes a workflow, and takes it out of the archive. Gives the version to roll back to.";
     const TOOLSET: Toolset = Toolset::Workflows;
     const ACCESS: Access = Access::Change;
+    const PUBLISHES: bool = true;
 
     async fn run(self, context: Context) -> Result<Response, Failure> {
         let (mut current, _lock) = context.locked_workflow(&self.id).await?;
@@ -45,8 +48,9 @@ impl Tool for SetWorkflowActive {
             None => None,
         };
         if self.active && self.version_id.is_none() {
-            refuse_unseen_draft(&current, "versionId")?;
+            refuse_unseen_draft(&context, &current, "versionId").await?;
         }
+        let lost = version.as_ref().map(|version| lost_by_rollback(&current, version)).unwrap_or_default();
         if was_archived {
             let unarchived = context.client().post(&["workflows", &id, "unarchive"], json!({})).await;
             unarchived.map_err(|error| {
@@ -67,7 +71,12 @@ impl Tool for SetWorkflowActive {
                 "is published at that version, with today's settings, as versions hold none",
             ),
             (false, true) => (publish(&context, &current, None).await?, "is published as it was saved last"),
-            (false, false) => (unpublish(&context, &id).await?, "is unpublished"),
+            (false, false) => (unpublish(&context, &current).await?, "is unpublished"),
+        };
+        let unconfirmed = if self.active && !is_so_already {
+            lost + &unconfirmed_triggers(&context, &now).await
+        } else {
+            String::new()
         };
         let now = now.stored();
         let previous_version_id = previous.filter(|previous| now.active_version_id.as_ref() != Some(previous));
@@ -80,7 +89,7 @@ impl Tool for SetWorkflowActive {
         let archive = if was_archived { ", and no longer archived" } else { "" };
         let back = previous_version_id.as_ref().map(|_| "; to go back, publish previousVersionId").unwrap_or_default();
         context.reply(
-            format!("{} {done}{archive}{breaks}{back}", now.name),
+            format!("{} {done}{archive}{breaks}{unconfirmed}{back}", now.name),
             Data { id, active: now.active, active_version_id: now.active_version_id.clone(), previous_version_id },
         )
     }

@@ -35,8 +35,10 @@ impl Tool for UpdateWorkflow {
         Expressions start with =. Leave [redacted] as it is to keep a secret.";
     const TOOLSET: Toolset = Toolset::Workflows;
     const ACCESS: Access = Access::Change;
+    const PUBLISHES: bool = true;
 
-    async fn run(self, context: Context) -> Result<Response, Failure> {
+    async fn run(mut self, context: Context) -> Result<Response, Failure> {
+        let notes = self.drop_empty_arguments();
         let operations = self.operations.unwrap_or_default();
         if operations.len() > MOST_OPERATIONS {
             return Err(Failure::new(format!(
@@ -70,12 +72,33 @@ impl Tool for UpdateWorkflow {
             edited.apply(operation).map_err(|error| format!("nothing was saved: operations[{at}] failed: {error}"))?;
         }
         // The secrets of a restored version are its own.
-        version.iter().try_for_each(|version| version.restore_secrets(&mut edited))?;
+        version.as_ref().unwrap_or(&before).restore_secrets(&mut edited)?;
         let terms = Terms {
             base_version_id: self.base_version_id,
             publish: self.publish == Some(true),
             dry_run: self.dry_run == Some(true),
         };
-        update(&context, &before, Change { edited, tags: self.tags, notes: Vec::new() }, &terms).await
+        update(&context, &before, Change { edited, tags: self.tags, notes }, &terms).await
+    }
+}
+
+impl UpdateWorkflow {
+    /// Some clients fill in every optional argument with an empty value, which must not wipe anything. Gives a note
+    /// where that might have been meant.
+    fn drop_empty_arguments(&mut self) -> Vec<String> {
+        let only_tags = self.operations.is_none()
+            && self.name.is_none()
+            && self.nodes.is_none()
+            && self.connections.is_none()
+            && self.settings.is_none();
+        let mut notes = Vec::new();
+        let no_nodes = self.nodes.take_if(|nodes| nodes.is_empty()).is_some();
+        if self.connections.take_if(|connections| connections.is_empty()).is_some() || no_nodes {
+            notes.push("empty nodes or connections count as left out; use removeNode or disconnect".into());
+        }
+        if self.tags.take_if(|tags| tags.is_empty() && !only_tags).is_some() {
+            notes.push("empty tags count as left out, unless they are the only change".into());
+        }
+        notes
     }
 }

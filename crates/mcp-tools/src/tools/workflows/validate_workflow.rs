@@ -44,7 +44,7 @@ impl Tool for ValidateWorkflow {
             }
             _ => return Err(Failure::new("give either id or workflow")),
         };
-        let (outside, not_checked) = failed_checks(&context, id.as_deref(), &document.checks()).await;
+        let (outside, not_checked) = failed_checks(&context, id.as_deref(), document.checks()).await;
         let problems = [document.problems(), outside].concat();
         let errors = problems.iter().filter(|problem| problem.severity == Severity::Error).count();
         let warnings = problems.len() - errors;

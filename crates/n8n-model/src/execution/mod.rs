@@ -1,10 +1,17 @@
 //! Indexes the reply to `GET /executions/ID?includeData=true`.
 
+mod editor_reply;
+mod meta;
+mod run;
+
 use bytestring::ByteString;
 use indexmap::IndexMap;
 use json_view::{Cursor, Kind, Raw};
 
-use crate::{ExecutionMeta, Graph, Run, Span};
+pub use self::editor_reply::from_editor_reply;
+pub use self::meta::{ExecutionMeta, id_order};
+pub use self::run::{Branches, Run, Source};
+use crate::{Graph, Span};
 
 /// Why some text is no execution.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -82,6 +89,9 @@ impl Execution {
             }),
         };
         checked?;
+        if !execution.has_data && execution.span.of(&body).get("data").kind() == Kind::String {
+            return Err(ReadError::Other("a reply of the editor's internal API"));
+        }
         if execution.runs.is_empty() && (execution.meta.id.is_empty() || execution.meta.mode.is_empty()) {
             return Self::only_listed(&body).map(|execution| Self { body, ..execution });
         }
@@ -194,7 +204,7 @@ impl Execution {
                 cursor.array(|cursor| runs.push(Run::read(cursor)));
                 runs.shrink_to_fit();
             })),
-            "error" if cursor.kind() != Kind::Null => self.error = Some(cursor.skip().into()),
+            "error" | "redactedError" if cursor.kind() != Kind::Null => self.error = Some(cursor.skip().into()),
             "lastNodeExecuted" => self.last_node = cursor.value().text().map(String::from),
             "pinData" => self.pin_data = cursor.skip().into(),
             _ => {}

@@ -93,7 +93,10 @@ impl Run {
                 run.stored_inputs =
                     Some(branches(cursor, &mut run.ai_connection)).filter(|inputs| !inputs.is_empty()).map(Box::new)
             }
-            "error" if cursor.kind() != json_view::Kind::Null => run.error = Some(cursor.skip().into()),
+            // n8n's own redaction leaves the second in place of the first.
+            "error" | "redactedError" if cursor.kind() != json_view::Kind::Null => {
+                run.error = Some(cursor.skip().into())
+            }
             "hints" => run.hints = cursor.skip().into(),
             "metadata" => run.metadata = cursor.skip().into(),
             _ => {}

@@ -83,6 +83,16 @@ impl ExecutionMeta {
         matches!(self.status.as_str(), "error" | "crashed")
     }
 
+    /// When it ended or began to wait, or else when it started.
+    pub fn ended_at(&self) -> Option<Timestamp> {
+        self.stopped_at.or(self.started_at)
+    }
+
+    /// Whether it is a run of the published workflow, and no test or retry.
+    pub fn is_production(&self) -> bool {
+        !matches!(self.mode.as_str(), "manual" | "retry" | "evaluation" | "cli")
+    }
+
     /// Milliseconds from start to stop.
     pub fn duration(&self) -> Option<i64> {
         Some(self.stopped_at?.as_millisecond() - self.started_at?.as_millisecond())

@@ -117,7 +117,18 @@ pub struct NodeReference {
 
 /// Whether n8n evaluates the `{{ }}` in the parameter `key` even without a leading `=`, as it does for SQL and HTML.
 pub fn is_template(key: &str) -> bool {
-    matches!(key, "query" | "sqlQuery" | "html" | "jsonOutput" | "jsonQuery" | "customCss")
+    matches!(
+        key,
+        "query"
+            | "sqlQuery"
+            | "queryReplacement"
+            | "html"
+            | "jsonOutput"
+            | "jsonQuery"
+            | "customCss"
+            | "customFilter"
+            | "searchText"
+    )
 }
 
 /// Whether `key` is a parameter that holds a program.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 use json_view::{Cursor, Raw};
 
-use crate::Span;
+use crate::{Span, short_type};
 
 /// The kind of connection that carries items. The others, such as `ai_tool`, attach a sub-node to an AI node.
 pub const MAIN: &str = "main";
@@ -75,12 +75,6 @@ impl Node {
         });
         Self { span: span.into(), ..node }
     }
-}
-
-/// `node_type` without the name of n8n's own packages. A community node keeps its package.
-pub fn short_type(node_type: &str) -> &str {
-    let own = ["n8n-nodes-base.", "@n8n/n8n-nodes-langchain."];
-    own.iter().find_map(|package| node_type.strip_prefix(package)).unwrap_or(node_type)
 }
 
 /// A connection from an output of one node to an input of another.
@@ -200,6 +194,16 @@ impl Graph {
             }
         }
         reached
+    }
+
+    /// `names`, and the models, tools and other sub-nodes that serve them.
+    pub fn with_sub_nodes<'g>(&'g self, mut names: IndexSet<&'g str>) -> IndexSet<&'g str> {
+        let mut at = 0;
+        while let Some(name) = names.get_index(at).copied() {
+            names.extend(self.links_to(name).filter(|link| link.kind != MAIN).map(|link| link.from.as_str()));
+            at += 1;
+        }
+        names
     }
 
     /// The nodes inside the loop of a Loop Over Items node. It is among them itself if the loop leads back to it.

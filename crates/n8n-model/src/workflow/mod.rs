@@ -1,10 +1,15 @@
 //! A stored workflow, or one of its versions.
 
+pub mod edits;
+mod graph;
+
 use jiff::Timestamp;
 use json_view::{Cursor, Raw, Redactor};
 
-use crate::edits::Version;
-use crate::{Graph, ReadError, Span};
+use self::edits::Version;
+pub use self::graph::{Graph, Link, MAIN, Node};
+use crate::node_types::NodeConfig;
+use crate::{ReadError, Span};
 
 /// A workflow as n8n sent it, indexed.
 #[derive(Debug, Clone, Default)]
@@ -60,6 +65,16 @@ impl Workflow {
     /// The workflow as one side of a comparison.
     pub fn version<'a>(&'a self, redactor: &'a Redactor) -> Version<'a> {
         Version { graph: &self.graph, document: &self.body, settings: self.settings, redactor }
+    }
+
+    /// One of its nodes, with its parameters.
+    pub fn config<'a>(&'a self, node: &'a Node) -> NodeConfig<'a> {
+        NodeConfig::new(node, &self.body)
+    }
+
+    /// Each node that is not switched off.
+    pub fn enabled_nodes(&self) -> impl Iterator<Item = NodeConfig<'_>> {
+        self.graph.nodes().iter().filter(|node| !node.disabled).map(|node| self.config(node))
     }
 
     /// The names of its tags.

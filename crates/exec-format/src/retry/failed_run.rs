@@ -1,0 +1,91 @@
+//! How much a failed run had done. n8n stores no output for it, so this goes by the node's kind and the error.
+
+use json_view::{View, pattern};
+use n8n_model::node_types::OnFailure;
+
+use super::work::items_given;
+use crate::diagnosis::Site;
+use crate::reader::NodeRun;
+
+/// What an error says about the item that it was raised for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    /// The node could not start on any item.
+    NotStarted,
+    /// The other side was not reached, or said no.
+    Refused,
+    /// The answer was lost or unreadable, so the other side may have done it.
+    Unanswered,
+    /// The error is about something else.
+    Other,
+}
+
+/// The most items that the failed `run` may have acted on.
+pub(super) fn items_gone_out(run: NodeRun) -> usize {
+    let (site, total) = (Site::of(run), items_given(run));
+    let outcome = outcome(run, &site);
+    let (failing, others) = (usize::from(outcome == Outcome::Unanswered), total - 1);
+    let earlier = stated_index(&site).unwrap_or(others).min(others);
+    let config = run.node.config();
+    match config.map_or(OnFailure::Unknown, |config| config.on_failure()) {
+        _ if outcome == Outcome::NotStarted => 0,
+        OnFailure::RollsBack => failing * total,
+        OnFailure::Stops => earlier + failing,
+        OnFailure::SendsAhead if outcome == Outcome::Other && !site.fault.was_sent() => earlier,
+        OnFailure::SendsAhead | OnFailure::MaySendAll => others + failing,
+        // Code may have made other requests before the one that was refused.
+        OnFailure::Unknown
+            if outcome == Outcome::Refused && !config.is_some_and(|config| config.raises_authors_errors()) =>
+        {
+            others
+        }
+        OnFailure::Unknown => total,
+    }
+}
+
+/// How many of its `planned` sub-workflow calls the failed `run` had started.
+pub(super) fn started_calls(run: NodeRun, planned: usize) -> usize {
+    let site = Site::of(run);
+    let reached = stated_index(&site).map_or(planned, |index| (index + 1).min(planned));
+    let could_not_start = pattern!(
+        r"Workflow is not active|Workflow does not exist|sub-workflow .* cannot be called|No information about the workflow"
+    );
+    reached - usize::from(could_not_start.is_match(&words(run)))
+}
+
+fn stated_index(site: &Site) -> Option<usize> {
+    site.item.filter(|_| site.inferred.is_none()).map(|(_, index)| index)
+}
+
+fn outcome(run: NodeRun, site: &Site) -> Outcome {
+    if let Some(status) = site.fault.http_code.as_ref().and_then(|code| code.parse::<u16>().ok()) {
+        // With these, a gateway says that it has stopped waiting for the service behind it.
+        return if matches!(status, ..400 | 504 | 520 | 524) { Outcome::Unanswered } else { Outcome::Refused };
+    }
+    let words = words(run);
+    let no_credential =
+        pattern!(r"Credential with ID .* does not exist|Credentials not found|does not have any credentials");
+    let not_connected = pattern!(r"connect E[A-Z]+|ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(?:HOST|NET)UNREACH|certificate");
+    let database_said_no = pattern!(r"canceling statement|Lock wait timeout");
+    let lost = pattern!(
+        r"(?i)time(?:d ?|-| )?out|ECONN(?:RESET|ABORTED)|EPIPE|hang up|aborted|connection (?:was |to the server was )?(?:closed|terminated|lost)|response.* not valid|invalid json in response"
+    );
+    if no_credential.is_match(&words) {
+        Outcome::NotStarted
+    } else if not_connected.is_match(&words) || database_said_no.is_match(&words) {
+        Outcome::Refused
+    } else if lost.is_match(&words) || run.node.reader.stored.is_emptied_by_policy {
+        Outcome::Unanswered
+    } else {
+        Outcome::Other
+    }
+}
+
+/// All that the error says, without its stack and its copy of the node.
+fn words(run: NodeRun) -> String {
+    let Some(error) = run.error() else { return String::new() };
+    let own =
+        ["/message", "/description", "/httpCode", "/code", "/cause/code", "/cause/message"].map(|path| error.at(path));
+    let said = own.into_iter().chain(error.get("messages").elements().take(5)).filter_map(View::scalar);
+    said.collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,144 @@
+//! What an execution did to the world from a restart point on.
+
+use jiff::Timestamp;
+use n8n_model::node_types::CalledWorkflow;
+
+use super::failed_run::{items_gone_out, started_calls};
+use super::{RestartPoint, acts_in_a_retry};
+use crate::Execution;
+use crate::diagnosis::linked_children;
+use crate::reader::{NodeRun, Reader};
+
+/// The runs of an execution that had an effect.
+#[derive(Debug, Clone, Default)]
+pub struct Work {
+    /// Those that acted themselves.
+    pub acts: Vec<Act>,
+    /// Those that started other executions.
+    pub calls: Vec<SubWorkflowCall>,
+}
+
+/// One run of a node that acts.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Act {
+    /// The node.
+    pub node_name: String,
+    /// Which of its runs. With the next field, it tells a run that a retry inherited from a new one.
+    pub run_index: usize,
+    /// When the run started, in milliseconds since 1970.
+    pub start_time: Option<i64>,
+    /// How many items it acted on, at most.
+    pub items: usize,
+    /// Whether it is known to have acted on them. Of a failed run, n8n stores too little to tell.
+    pub is_certain: bool,
+}
+
+/// One run of a node that calls a sub-workflow.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct SubWorkflowCall {
+    /// The node.
+    pub node_name: String,
+    /// Which of its runs.
+    pub run_index: usize,
+    /// The workflow that it called, unless that is worked out as it runs.
+    pub workflow_id: Option<String>,
+    /// How many executions it started, at most. It is more if the node tried again.
+    pub count: usize,
+    /// Those of them that n8n links to the run.
+    pub linked_ids: Vec<String>,
+    /// Whether each item had an execution of its own.
+    pub is_per_item: bool,
+    /// Whether the node tries again when the sub-workflow fails.
+    pub tries_again: bool,
+    /// When the run started.
+    pub started_at: Option<Timestamp>,
+    /// When it ended.
+    pub ended_at: Option<Timestamp>,
+}
+
+impl RestartPoint {
+    /// What `execution` did that a retry from this point would do too. `None` if its data does not tell.
+    pub fn work_in(&self, execution: &Execution) -> Option<Work> {
+        let reader = execution.reader();
+        let is_whole = matches!(reader.meta().status.as_str(), "success" | "error")
+            && (!reader.stored.runs.is_empty() || reader.stored.error.is_some())
+            && !reader.stored.is_withheld;
+        if !is_whole {
+            return None;
+        }
+        let mut work = Work::default();
+        for node in reader.executed().filter(|node| node.config().is_none_or(acts_in_a_retry)) {
+            let called = node.config().and_then(|config| config.called_workflow());
+            for run in node.runs().filter(|run| self.would_make(*run) && really_ran(reader, *run)) {
+                match &called {
+                    Some(called) => work.calls.push(call(run, called)),
+                    None => work.acts.push(act(run)),
+                }
+            }
+        }
+        work.acts.retain(|act| act.items > 0);
+        work.calls.retain(|call| call.count > 0);
+        Some(work)
+    }
+}
+
+impl Execution {
+    /// Whether both were started with the same items.
+    pub fn has_same_input(&self, other: &Execution) -> bool {
+        fn input(execution: &Execution) -> Vec<&str> {
+            let stored = &execution.stored;
+            let first_run = execution.reader().executed().next().and_then(|node| node.run(0));
+            let items = first_run.into_iter().flat_map(|run| run.stored.outputs.iter().flatten());
+            items.map(|item| stored.raw(*item).get("json").json()).collect()
+        }
+        input(self) == input(other)
+    }
+}
+
+/// A pinned node only hands out its pinned items, and an agent's memory is also run just to be read.
+fn really_ran(reader: Reader, run: NodeRun) -> bool {
+    let is_pinned =
+        reader.meta().mode == "manual" && !reader.stored.raw(reader.stored.pin_data).get(run.node.name).is_null();
+    let asked = || run.main_input().and_then(|(_, items)| items.get(0)?.json().get("action").text());
+    let only_read = run.stored.ai_connection.as_deref() == Some("ai_memory")
+        && asked().is_some_and(|action| action == "loadMemoryVariables");
+    !is_pinned && !only_read
+}
+
+/// How many items the node set out to handle.
+pub(super) fn items_given(run: NodeRun) -> usize {
+    if run.node.view().get("executeOnce").is_true() { 1 } else { run.input_count().max(1) }
+}
+
+fn act(run: NodeRun) -> Act {
+    let whole = Act {
+        node_name: run.node.name.to_owned(),
+        run_index: run.index,
+        start_time: run.stored.start_time,
+        items: items_given(run),
+        is_certain: true,
+    };
+    if run.has_failed() { Act { items: items_gone_out(run), is_certain: false, ..whole } } else { whole }
+}
+
+fn call(run: NodeRun, called: &CalledWorkflow) -> SubWorkflowCall {
+    let is_per_item = run.node.config().is_some_and(|config| config.calls_per_item());
+    let planned = if is_per_item { items_given(run) } else { 1 };
+    let time = |millis: Option<i64>| Timestamp::from_millisecond(millis?).ok();
+    let end = run.stored.start_time.map(|start| start.saturating_add(run.stored.execution_time.unwrap_or(0)));
+    SubWorkflowCall {
+        node_name: run.node.name.to_owned(),
+        run_index: run.index,
+        workflow_id: match called {
+            CalledWorkflow::Stored(id) => Some(id.clone()),
+            CalledWorkflow::Itself => Some(run.node.reader.meta().workflow_id.clone()),
+            CalledWorkflow::Computed => None,
+        },
+        count: if run.has_failed() { started_calls(run, planned) } else { planned },
+        linked_ids: linked_children(run),
+        is_per_item,
+        tries_again: run.node.view().get("retryOnFail").is_true(),
+        started_at: time(run.stored.start_time),
+        ended_at: time(end),
+    }
+}

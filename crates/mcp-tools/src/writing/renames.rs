@@ -1,0 +1,51 @@
+//! What n8n keeps under a node's name, when an edit gives the node another.
+
+use workflow_edit::{Document, Object, Renamed};
+
+use crate::Failure;
+
+/// The nodes that `after` renames and whose state has to move with them. Refuses a rename that would lose something.
+pub(super) fn renames_with_state(
+    before: &Document,
+    after: &Document,
+    is_in_use: bool,
+) -> Result<Vec<Renamed>, Failure> {
+    let mut renamed = before.renamed_nodes(before, after);
+    if let Some(Renamed { from, .. }) = renamed.iter().find(|node| node.is_in_url && is_in_use) {
+        return Err(Failure::new(format!(
+            "nothing was saved: \"{from}\" has no webhookId, so its name is part of its URL, and a rename would cut off its callers; unpublish the workflow first if that is meant"
+        )));
+    }
+    renamed.retain(|node| node.has_state);
+    match renamed.first() {
+        // Production would go on writing to the old name, and its state would be rewound by what we send.
+        Some(Renamed { from, .. }) if is_in_use => Err(Failure::new(format!(
+            "nothing was saved: n8n keeps what \"{from}\" remembers between executions under its name, so a rename would reset it; the state can move with it while production does not use the workflow, so unpublish it, rename the node and publish again"
+        ))),
+        _ => Ok(renamed),
+    }
+}
+
+/// The static data to send with those renames. `now` was read just before the write.
+pub(super) fn moved_state(now: &Document, renamed: &[Renamed]) -> Result<Option<Object>, Failure> {
+    Ok(if renamed.is_empty() { None } else { Some(now.moved_state(renamed)?) })
+}
+
+/// What to say when `version` of `current` goes live with another name for a node that has state.
+pub(crate) fn lost_by_rollback(current: &Document, version: &Document) -> String {
+    let live = current.live_version();
+    let renamed = current.renamed_nodes(live.as_ref().unwrap_or(current), version);
+    let lost = renamed.into_iter().find(|node| node.has_state);
+    lost.map(|Renamed { from, to, .. }| {
+        format!("; \"{from}\" is called \"{to}\" there, and so STARTS WITHOUT ITS STATE")
+    })
+    .unwrap_or_default()
+}
+
+/// Pinned data is kept by node name too, and is never sent.
+pub(super) fn pinned_data_left(before: &Document, after: &Document) -> Vec<String> {
+    let gone = before.stored().graph.nodes().iter().filter(|node| after.stored().graph.node(&node.name).is_none());
+    let pinned = before.root().get("pinData");
+    let left = gone.filter(|node| pinned.field(&node.name).is_some()).take(5);
+    left.map(|node| format!("the pinned data of \"{}\" stays under that name", node.name)).collect()
+}

@@ -1,0 +1,45 @@
+//! The nodes that run another workflow.
+
+use json_view::pattern;
+
+use super::{NodeConfig, Type};
+
+/// The workflow that a node runs.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum CalledWorkflow {
+    /// A stored one. The id is empty if none has been chosen.
+    Stored(String),
+    /// The one that the node is in.
+    Itself,
+    /// One that an expression picks, or that comes from a file, a URL or a parameter.
+    Computed,
+}
+
+impl NodeConfig<'_> {
+    /// The workflow that it runs, if it is such a node.
+    pub fn called_workflow(self) -> Option<CalledWorkflow> {
+        if !matches!(self.node_type(), Type::Core("executeWorkflow") | Type::Ai("toolWorkflow" | "retrieverWorkflow")) {
+            return None;
+        }
+        if !matches!(self.text("source").as_str(), "" | "database") {
+            return Some(CalledWorkflow::Computed);
+        }
+        let parameter = self.parameters.get("workflowId");
+        let written = parameter.get("value").scalar().or_else(|| parameter.scalar()).unwrap_or_default();
+        let Some(expression) = written.strip_prefix('=').map(str::trim) else {
+            return Some(CalledWorkflow::Stored(written.trim().to_owned()));
+        };
+        Some(if !expression.contains("{{") {
+            CalledWorkflow::Stored(expression.to_owned())
+        } else if pattern!(r"^\{\{\s*\$workflow\.id\s*\}\}$").is_match(expression) {
+            CalledWorkflow::Itself
+        } else {
+            CalledWorkflow::Computed
+        })
+    }
+
+    /// Whether it runs that workflow once for each item.
+    pub fn calls_per_item(self) -> bool {
+        self.node_type() == Type::Core("executeWorkflow") && !matches!(self.text("mode").as_str(), "" | "once")
+    }
+}
