@@ -9,7 +9,7 @@ use mcp_tools::Orchestrator;
 use orchestrator::{Api, Engine, Library, Model, Store};
 use serde_json::{Value, json};
 use wiremock::matchers::{header, path};
-use wiremock::{Mock, MockServer, ResponseTemplate};
+use wiremock::{Mock, MockServer, Request, Respond, ResponseTemplate};
 
 const KEY: &str = "model-key-Zq7k2Lm9";
 /// A branch, a loop on one step, and the end.
@@ -236,4 +236,164 @@ async fn a_models_failure_is_retried_then_reported_and_changes_nothing() {
     let daily = json!({"error": {"message": "quota", "details": [{"violations": [{"quotaId": "RequestsPerDay"}]}, {"retryDelay": "1s"}]}});
     let (_service, desk) = model(Api::Gemini, vec![ResponseTemplate::new(429).set_body_json(daily)]).await;
     assert_has(&desk.advance("greet", None, None).await, "on attempt 1");
+}
+
+fn completion(content: Value, prompt_tokens: usize) -> ResponseTemplate {
+    let choice = json!({"finish_reason": "stop", "message": {"content": content}});
+    ResponseTemplate::new(200).set_body_json(json!({"choices": [choice], "usage": {"prompt_tokens": prompt_tokens}}))
+}
+
+fn naming(step: &str) -> String {
+    json!({"reasoning": "It fits.", "next_step_name": step}).to_string()
+}
+
+fn prompt_of(request: &Request) -> String {
+    request.body_json::<Value>().unwrap()["messages"][1]["content"].as_str().unwrap().to_owned()
+}
+
+#[tokio::test]
+async fn a_models_thinking_is_never_its_answer() {
+    let (draft, answer) = (naming("FAILED"), naming("ask_theme"));
+    let quoting = json!({"reasoning": "The report holds </think> and <think>.", "next_step_name": "ask_theme"});
+    for content in [
+        json!(format!("I could say {draft}, but no.\n</think>\n\n{answer}")),
+        json!(format!("<think>It ends in </think>, so {draft}? No.</think>{answer}")),
+        json!(format!("Well. <thinking>{draft}</thinking>```json\n{answer}\n```")),
+        json!(format!("[THINK]{draft}[/THINK]{answer}")),
+        json!(format!("<|channel|>analysis<|message|>{draft}<|end|><|channel|>final<|message|>{answer}")),
+        json!(format!("The context is {{\"theme\": \"owls\"}}, so: {answer}")),
+        json!(quoting.to_string()),
+        json!([{"type": "thinking", "text": draft}, {"type": "text", "text": answer}]),
+    ] {
+        let (_service, desk) = model(Api::OpenAi, vec![completion(content.clone(), 0)]).await;
+        assert_eq!(desk.advance("greet", None, None).await["next_step"]["step_name"], "ask_theme", "{content}");
+    }
+    for unclear in [format!("<think>Perhaps {draft}"), format!("{draft}</think>"), format!("{draft} or {answer}")] {
+        let answers = vec![completion(json!(unclear), 0), completion(json!(answer), 0)];
+        let (service, desk) = model(Api::OpenAi, answers).await;
+        assert_eq!(desk.advance("greet", None, None).await["next_step"]["step_name"], "ask_theme", "{unclear}");
+        assert_has(&json!(prompt_of(&service.received_requests().await.unwrap()[1])), "earlier answer was refused");
+    }
+}
+
+/// A run of a workflow whose steps all have `guidance`, decided by a server that answers with `respond`.
+async fn own_workflow(steps: &[&str], guidance: &str, respond: impl Respond + 'static) -> (MockServer, Desk) {
+    let (service, mut desk) = model(Api::OpenAi, Vec::new()).await;
+    Mock::given(path("/chat/completions")).respond_with(respond).mount(&service).await;
+    let own = desk.directory.path().join("OWN");
+    std::fs::create_dir(&own).unwrap();
+    let index: Vec<String> = steps.iter().map(|name| format!("- [{name}](a.md)")).collect();
+    std::fs::write(own.join("index.md"), index.join("\n")).unwrap();
+    std::fs::write(own.join("a.md"), format!("# Orchestrator Guidance\n{guidance}\n# Client Instructions\nWork"))
+        .unwrap();
+    desk.id = desk.call("start_workflow", json!({"workflow_name": "OWN"})).await["instance_id"].take();
+    (service, desk)
+}
+
+/// How a server deals with a prompt that is longer than its context.
+#[derive(Clone, Copy, Debug)]
+enum Overflow {
+    /// Ollama, up to mid-2026.
+    KeepsTheEnd,
+    /// Ollama since.
+    KeepsHalf,
+    /// llama.cpp.
+    Refuses,
+}
+
+/// Chooses `Ship` only if it has read both the guidance and the start of the report.
+fn small_model(context: usize, overflow: Overflow) -> impl Respond {
+    move |request: &Request| {
+        let prompt = prompt_of(request);
+        let tokens = json_view::count_tokens(&prompt);
+        let read = match overflow {
+            _ if tokens <= context => tokens,
+            Overflow::KeepsTheEnd => context,
+            Overflow::KeepsHalf => context / 2 + 2,
+            Overflow::Refuses => {
+                let error = json!({"message": "too long", "type": "exceed_context_size_error", "n_ctx": context});
+                return ResponseTemplate::new(400).set_body_json(json!({"error": error}));
+            }
+        };
+        let (_, seen) = prompt.split_at(prompt.ceil_char_boundary(prompt.len() - prompt.len() * read / tokens));
+        let knows_enough = seen.contains("If it is green, Ship") && seen.contains("it is green today");
+        completion(json!(naming(if knows_enough { "Ship" } else { "FAILED" })), read)
+    }
+}
+
+fn report_with_log(lines: usize) -> Value {
+    let log: String = (0..lines).map(|line| format!("test {line} ok; ")).collect();
+    json!({"report": {"step_id": "Test", "message": "it is green today", "result": log}})
+}
+
+#[tokio::test]
+async fn the_guidance_comes_last_and_a_cut_prompt_is_sent_again_shorter() {
+    for (context, overflow, lines, requests) in [
+        (4096, Overflow::KeepsTheEnd, 10, 1),
+        (4096, Overflow::KeepsTheEnd, 850, 2),
+        (4096, Overflow::KeepsTheEnd, 1300, 2),
+        (4096, Overflow::KeepsHalf, 1300, 2),
+        (3000, Overflow::KeepsTheEnd, 1300, 2),
+        (4096, Overflow::Refuses, 1300, 2),
+        (32_768, Overflow::KeepsHalf, 1300, 1),
+    ] {
+        let (service, desk) =
+            own_workflow(&["Test", "Ship"], "If it is green, Ship", small_model(context, overflow)).await;
+        let reply = desk.on_run("advance_workflow", report_with_log(lines)).await;
+        let received = service.received_requests().await.unwrap();
+        let case = format!("{context} {overflow:?} {lines}: {reply}");
+        assert_eq!((&reply["next_step"]["step_name"], received.len()), (&json!("Ship"), requests), "{case}");
+        assert!(received.iter().all(|request| prompt_of(request).ends_with("If it is green, Ship")), "{case}");
+    }
+}
+
+#[tokio::test]
+async fn a_context_too_small_for_the_guidance_is_reported_and_changes_nothing() {
+    let guidance = format!("If it is green, Ship. {}", "Mind the other rules too. ".repeat(500));
+    let (_service, desk) = own_workflow(&["Test", "Ship"], &guidance, small_model(2048, Overflow::KeepsTheEnd)).await;
+    let error = desk.on_run("advance_workflow", report_with_log(1)).await["error"].take();
+    assert_has(&error, "only 2048 tokens");
+    assert_has(&error, "OLLAMA_CONTEXT_LENGTH");
+    assert_eq!(desk.on_run("get_workflow_status", json!({})).await["status"], "RUNNING");
+}
+
+#[tokio::test]
+async fn a_server_that_counts_few_tokens_is_not_taken_to_cut_every_prompt() {
+    let frugal =
+        |request: &Request| completion(json!(naming("Ship")), json_view::count_tokens(&prompt_of(request)) * 3 / 5);
+    let (_service, desk) = own_workflow(&["Test", "Ship"], "Ship", frugal).await;
+    assert_eq!(desk.on_run("advance_workflow", report_with_log(1300)).await["next_step"]["step_name"], "Ship");
+}
+
+#[tokio::test]
+async fn any_step_name_can_be_chosen_under_a_strict_schema() {
+    let steps = ["Start", "Say \"hi\"", "Say 'hi'", "Open C:\\temp"];
+    for (position, step) in steps.into_iter().enumerate() {
+        let strict = move |request: &Request| {
+            let body: Value = request.body_json().unwrap();
+            let names = &body["response_format"]["json_schema"]["schema"]["properties"]["next_step_name"]["enum"];
+            if names.to_string().contains('\\') {
+                let error = json!({"message": "\" is not allowed in string literals for structured outputs"});
+                return ResponseTemplate::new(400).set_body_json(json!({"error": error}));
+            }
+            completion(json!(naming(names[position].as_str().unwrap())), 0)
+        };
+        let (_service, desk) = own_workflow(&steps, "Go", strict).await;
+        assert_eq!(desk.advance("Start", None, None).await["next_step"]["step_name"], step);
+    }
+}
+
+#[tokio::test]
+async fn a_spent_quota_is_asked_once() {
+    let refusal = |error: Value| ResponseTemplate::new(429).set_body_json(json!({"error": error}));
+    for spent in [
+        refusal(json!({"message": "Check your plan.", "type": "insufficient_quota", "code": "insufficient_quota"})),
+        refusal(json!({"message": "Check your plan.", "type": "insufficient_quota", "code": null})),
+        refusal(json!({"message": "Rate limit reached on requests per day (RPD)", "code": "rate_limit_exceeded"})),
+        refusal(json!({"message": "No credit."})).insert_header("x-should-retry", "false"),
+    ] {
+        let (service, desk) = model(Api::OpenAi, vec![spent; 3]).await;
+        assert_has(&desk.advance("greet", None, None).await["error"], "answered 429");
+        assert_eq!(service.received_requests().await.unwrap().len(), 1);
+    }
 }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::prompt::ROLE;
 use super::{Model, Setback};
+use crate::definition::folded;
 
 /// How a model is spoken to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,6 +45,14 @@ impl Api {
         }
     }
 
+    /// How much of the prompt the model read, where a server may cut it without saying so.
+    pub(super) fn tokens_read(self, body: &Value) -> Option<usize> {
+        match self {
+            Self::Gemini => None,
+            Self::OpenAi => count(body.pointer("/usage/prompt_tokens")?),
+        }
+    }
+
     /// The text of a complete answer.
     pub(super) fn text(self, body: &Value) -> Result<String, String> {
         let at = |pointer| body.pointer(pointer).and_then(Value::as_str).filter(|text| !text.is_empty());
@@ -57,7 +66,7 @@ impl Api {
             Self::OpenAi => (
                 at("/choices/0/message/refusal"),
                 at("/choices/0/finish_reason"),
-                at("/choices/0/message/content").unwrap_or_default().into(),
+                body.pointer("/choices/0/message/content").map(content_text).unwrap_or_default(),
             ),
         };
         match (blocked, end) {
@@ -70,19 +79,41 @@ impl Api {
     }
 }
 
+fn count(value: &Value) -> Option<usize> {
+    value.as_u64()?.try_into().ok()
+}
+
+/// A message's content is a string, or a list of parts of which some are thinking.
+fn content_text(content: &Value) -> String {
+    let Some(parts) = content.as_array() else { return content.as_str().unwrap_or_default().to_owned() };
+    let said = parts.iter().filter(|part| part.get("type").is_some_and(|kind| kind == "text"));
+    said.filter_map(|part| part.get("text")?.as_str()).collect()
+}
+
+/// Why a request was refused, and whether asking again can help.
 pub(super) fn refusal(head: &http::response::Parts, body: &Value) -> Setback {
     // Gemini's OpenAI endpoint puts its error inside an array.
     let error = body.pointer("/error").or(body.pointer("/0/error")).unwrap_or(&Value::Null);
+    if let Some(limit) = error.get("n_ctx").and_then(count) {
+        return Setback::TooLong(limit);
+    }
     let message = error.get("message").unwrap_or(error).as_str().unwrap_or("no reason given");
+    let why = format!("answered {}: {message}", head.status.as_u16());
+    let is_final = head.headers.get("x-should-retry").is_some_and(|value| value == "false");
+    if is_final || is_spent_quota(error) || !matches!(head.status.as_u16(), 408 | 429 | 500..) {
+        return Setback::Lasting(why);
+    }
     let details = error.get("details").and_then(Value::as_array).into_iter().flatten();
     let in_body = details.filter_map(|detail| detail.get("retryDelay")?.as_str()?.strip_suffix('s')).next();
     let asked = in_body.or_else(|| head.headers.get("retry-after")?.to_str().ok());
-    let wait = asked.and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());
-    // A daily quota does not clear within the delay that comes with it.
-    let may_clear = matches!(head.status.as_u16(), 408 | 429 | 500..) && !error.to_string().contains("PerDay");
-    let again = wait.filter(|_| may_clear).map(|wait| format!(" (it asks for a wait of {} s)", wait.as_secs()));
-    Setback {
-        why: format!("answered {}: {message}{}", head.status.as_u16(), again.unwrap_or_default()),
-        wait: may_clear.then(|| wait.unwrap_or_default()),
+    match asked.and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok()) {
+        Some(wait) => Setback::Passing { why: format!("{why} (it asks for a wait of {} s)", wait.as_secs()), wait },
+        None => why.into(),
     }
+}
+
+/// Spent credit or a daily quota comes as a 429 too, and does not clear within the delay that comes with it.
+fn is_spent_quota(error: &Value) -> bool {
+    let words = folded(&error.to_string());
+    ["insufficientquota", "perday"].iter().any(|sign| words.contains(sign))
 }

@@ -1,6 +1,9 @@
 //! Asks a language model for the next step, and holds its answer to the real ones.
 
+mod answer;
 mod apis;
+mod labels;
+mod overflow;
 mod prompt;
 
 use std::time::Duration;
@@ -10,10 +13,12 @@ use json_view::{Literals, Redactor, clip};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
+use self::answer::Choice;
 pub use self::apis::Api;
+use self::labels::Labels;
+use self::overflow::Overflow;
 pub(crate) use self::prompt::Question;
-use crate::definition::Target;
-use crate::{Definition, Error, Object, Status};
+use crate::Error;
 
 const ATTEMPTS: u32 = 3;
 const FIRST_WAIT: Duration = Duration::from_millis(400);
@@ -32,24 +37,21 @@ pub struct Model {
     client: reqwest::Client,
 }
 
-/// What a model chose.
-pub(crate) struct Choice<'d> {
-    pub(crate) target: Target<'d>,
-    pub(crate) status: Option<Status>,
-    pub(crate) updates: Object,
-    pub(crate) reason: Option<String>,
-}
-
 /// An attempt that failed.
-struct Setback {
-    why: String,
-    /// How long to wait at least. `None` if asking again cannot help.
-    wait: Option<Duration>,
+enum Setback {
+    /// Asking again may help, after at least this wait.
+    Passing { why: String, wait: Duration },
+    /// Asking again cannot help.
+    Lasting(String),
+    /// The answer names no real step.
+    Unusable(String),
+    /// The model takes only so many tokens, and the prompt had more.
+    TooLong(usize),
 }
 
 impl From<String> for Setback {
     fn from(why: String) -> Self {
-        Self { why, wait: Some(Duration::ZERO) }
+        Self::Passing { why, wait: Duration::ZERO }
     }
 }
 
@@ -69,30 +71,61 @@ impl Model {
     }
 
     pub(crate) async fn choose<'d>(&self, question: &Question<'d, '_>) -> Result<Choice<'d>, String> {
-        let (mut prompt, schema) = (question.prompt(), question.schema());
-        let mut attempt = 1;
-        loop {
-            let setback = match self.ask(&prompt, &schema).await.map(|text| choice(&text, question.definition)) {
-                Ok(Ok(choice)) => return Ok(choice),
-                Ok(Err(why)) => {
-                    prompt += &format!("\n\nAn earlier answer was refused, since {why}");
-                    Setback::from(format!("gave an answer that was refused: {why}"))
+        let labels = Labels::new(question.definition);
+        let (mut objection, mut overflow) = (None::<String>, None::<Overflow>);
+        let mut failure = String::new();
+        for attempt in 1..=ATTEMPTS {
+            let size = overflow.map_or(usize::MAX, |overflow| overflow.next_size);
+            let Some(prompt) = question.prompt(&labels, objection.as_deref(), size) else { break };
+            let (why, wait) = match self.attempt(&prompt, &labels, overflow).await {
+                Ok(choice) => return Ok(choice),
+                Err(Setback::Passing { why, wait }) => (why, Some(wait)),
+                Err(Setback::Lasting(why)) => (why, None),
+                Err(Setback::Unusable(why)) => {
+                    (format!("gave an answer that was refused: {}", objection.insert(why)), Some(Duration::ZERO))
                 }
-                Err(setback) => setback,
+                Err(Setback::TooLong(limit)) => {
+                    let found = Overflow::new(limit, overflow);
+                    (overflow.insert(found).advice(), Some(Duration::ZERO))
+                }
             };
-            let mut ours = Literals::default();
-            self.key.iter().for_each(|key| ours.add(key.expose_secret()));
-            let why = clip(&Redactor::new(ours).text(&setback.why), 500).into_owned();
+            let why = self.without_key(&why);
             tracing::warn!(attempt, ?why, "the model failed");
-            match setback.wait.filter(|wait| *wait <= LONGEST_WAIT && attempt < ATTEMPTS) {
-                Some(wait) => tokio::time::sleep(wait.max(FIRST_WAIT * attempt)).await,
-                None => return Err(format!("on attempt {attempt}, the model {} {why}", self.name)),
+            failure = format!("on attempt {attempt}, the model {} {why}", self.name);
+            match wait {
+                Some(wait) if wait <= LONGEST_WAIT && attempt < ATTEMPTS => {
+                    tokio::time::sleep(wait.max(FIRST_WAIT * attempt)).await;
+                }
+                _ => break,
             }
-            attempt += 1;
         }
+        Err(failure)
     }
 
-    async fn ask(&self, prompt: &str, schema: &Value) -> Result<String, Setback> {
+    /// `overflow` is what `prompt` has been shortened for.
+    async fn attempt<'d>(
+        &self,
+        prompt: &str,
+        labels: &Labels<'d>,
+        overflow: Option<Overflow>,
+    ) -> Result<Choice<'d>, Setback> {
+        let body = self.ask(prompt, &prompt::schema(labels)).await?;
+        if let Some(read) = self.api.tokens_read(&body)
+            && overflow::was_cut(prompt, read, overflow)
+        {
+            return Err(Setback::TooLong(read));
+        }
+        answer::choice(&self.api.text(&body)?, labels).map_err(Setback::Unusable)
+    }
+
+    fn without_key(&self, text: &str) -> String {
+        let mut ours = Literals::default();
+        self.key.iter().for_each(|key| ours.add(key.expose_secret()));
+        clip(&Redactor::new(ours).text(text), 500).into_owned()
+    }
+
+    /// The body of a successful answer.
+    async fn ask(&self, prompt: &str, schema: &Value) -> Result<Value, Setback> {
         let exchange = async {
             let (head, body) = http::Response::from(self.api.request(self, prompt, schema).send().await?).into_parts();
             Ok((head, Limited::new(body, MOST_ANSWER_BYTES).collect().await?.to_bytes()))
@@ -105,37 +138,8 @@ impl Model {
         let (head, body) = tokio::time::timeout(self.timeout, exchange).await.map_err(late)?.map_err(broken)?;
         let body = serde_json::from_slice(&body).unwrap_or_default();
         match head.status.is_success() {
-            true => Ok(self.api.text(&body)?),
+            true => Ok(body),
             false => Err(apis::refusal(&head, &body)),
         }
     }
-}
-
-/// Servers do not always hold a model to the schema, so the JSON may follow its thoughts, or stand in a code fence.
-fn choice<'d>(text: &str, definition: &'d Definition) -> Result<Choice<'d>, String> {
-    let text =
-        text.split_once("</think>").filter(|_| text.trim_start().starts_with("<think>")).map_or(text, |(_, rest)| rest);
-    let json = text.find('{').and_then(|start| text.get(start..)).unwrap_or_default();
-    let answer = serde_json::Deserializer::from_str(json).into_iter::<Value>().next().and_then(Result::ok);
-    let answer = answer.ok_or("it is not a JSON object")?;
-    let update = |entry: &Value| {
-        let value = entry.get("value")?;
-        let typed = value.as_str().and_then(|text| text.parse::<Value>().ok());
-        // Reading 1.10 as a number would change it.
-        let typed = typed.filter(|typed| !typed.is_number() || value.as_str() == Some(&typed.to_string()));
-        Some((entry.get("key")?.as_str()?.to_owned(), typed.unwrap_or_else(|| value.clone())))
-    };
-    Ok(Choice {
-        target: definition
-            .target(answer.get("next_step_name").and_then(Value::as_str).ok_or("it has no next_step_name")?)?,
-        status: answer.get("status_suggestion").and_then(|status| serde_json::from_value(status.clone()).ok()),
-        updates: answer
-            .get("updated_context")
-            .and_then(Value::as_array)
-            .into_iter()
-            .flatten()
-            .filter_map(update)
-            .collect(),
-        reason: answer.get("reasoning").and_then(Value::as_str).map(|reason| clip(reason, 2000).into()),
-    })
 }
