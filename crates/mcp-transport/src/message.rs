@@ -33,6 +33,8 @@ struct Params {
     meta: Value,
     #[serde(rename = "requestId")]
     request_id: Option<Value>,
+    #[serde(rename = "protocolVersion")]
+    revision: Value,
 }
 
 impl Head {
@@ -64,6 +66,11 @@ impl Head {
 
     pub(crate) fn cancelled_id(&self) -> Option<&Value> {
         self.params.as_ref().filter(|_| self.is("notifications/cancelled"))?.request_id.as_ref()
+    }
+
+    /// The revision that an `initialize` asks for.
+    pub(crate) fn asked_revision(&self) -> &str {
+        self.params.as_ref().and_then(|params| params.revision.as_str()).unwrap_or_default()
     }
 
     pub(crate) fn wants_progress(&self) -> bool {
@@ -143,7 +150,7 @@ fn checked(json: &RawValue) -> Result<Message, String> {
                 cause if cause.starts_with("recursion limit") => "the message is nested more than 128 deep".into(),
                 cause => format!("the message cannot be read: {cause}"),
             };
-            Err(error(head.id.as_ref().filter(|id| id.is_string() || id.is_number()), INVALID_REQUEST, &why))
+            Err(error(head.id.as_ref(), INVALID_REQUEST, &why))
         }
     }
 }
@@ -156,8 +163,14 @@ pub(crate) fn busy(id: Option<&Value>, limit: usize) -> String {
     error(id, BUSY, &format!("{limit} calls are in flight, which is the limit; try again in a moment"))
 }
 
+/// MCP's schema takes only a string or an integer as an id, so where JSON-RPC would have `null`, there is none.
 pub(crate) fn error(id: Option<&Value>, code: i32, message: &str) -> String {
-    json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}).to_string()
+    let error = json!({"code": code, "message": message});
+    match id {
+        Some(id) if id.is_string() || id.is_i64() || id.is_u64() => json!({"jsonrpc": "2.0", "id": id, "error": error}),
+        _ => json!({"jsonrpc": "2.0", "error": error}),
+    }
+    .to_string()
 }
 
 pub(crate) fn array(members: &[String]) -> String {

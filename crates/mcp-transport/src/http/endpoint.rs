@@ -18,8 +18,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::guard::{json, later, refusal};
 use super::keep_alive::kept_alive;
-use super::sessions::{SESSION_HEADER, Sessions};
-use super::{HttpSettings, fan_out};
+use super::sessions::{Owner, SESSION_HEADER, Sessions};
+use super::{HttpSettings, fan_out, priming};
 use crate::auth::Caller;
 use crate::message::{self, Incoming, Message, STATELESS_REVISION};
 use crate::{Access, MESSAGE_LIMIT};
@@ -62,6 +62,17 @@ impl<H: ServerHandler + Clone> Endpoint<H> {
         service.handle(request).await.map(Body::new)
     }
 
+    /// Opens a session, within the limit on those.
+    async fn initialize(&self, caller: &Caller, parts: Parts, message: Message) -> Response {
+        let revision = message.head.asked_revision().to_owned();
+        let owner = Owner { caller: caller.clone(), revision: revision.clone() };
+        let Some(response) = self.sessions.open(owner, self.send(caller, parts, message)).await else {
+            let why = "there are too many sessions; end one with DELETE, or wait for one to expire";
+            return later(30, refusal(StatusCode::SERVICE_UNAVAILABLE, why));
+        };
+        priming::suited_to(&revision, response)
+    }
+
     /// Hands one message to rmcp, within the limit on calls.
     async fn send(&self, caller: &Caller, mut parts: Parts, Message { head, text }: Message) -> Response {
         let permit = match head.is_call().then(|| self.calls.clone().try_acquire_owned()).transpose() {
@@ -101,15 +112,21 @@ pub(super) async fn handle<H: ServerHandler + Clone>(
     if is_stateless {
         parts.headers.remove(SESSION_HEADER);
     }
-    // Somebody else's session looks like one that does not exist.
-    if let Some(id) = parts.headers.get(SESSION_HEADER).map(|id| id.to_str().unwrap_or_default())
-        && !endpoint.sessions.belongs_to(id, &caller).await
-    {
-        return refusal(StatusCode::NOT_FOUND, "there is no such session; initialize a new one");
+    let mut revision = None;
+    if let Some(id) = parts.headers.get(SESSION_HEADER) {
+        revision = endpoint.sessions.revision(id.to_str().unwrap_or_default(), &caller).await;
+        // Somebody else's session looks like one that does not exist.
+        if revision.is_none() {
+            return refusal(StatusCode::NOT_FOUND, "there is no such session; initialize a new one");
+        }
     }
-    match parts.method {
+    let response = match parts.method {
         Method::POST => post(endpoint, caller, parts, body, is_stateless).await,
         _ => endpoint.pass(&caller, Request::from_parts(parts, Body::empty())).await,
+    };
+    match revision {
+        Some(revision) => priming::suited_to(&revision, response),
+        None => response,
     }
 }
 
@@ -139,17 +156,8 @@ async fn post<H: ServerHandler + Clone>(
         }
         Ok(Incoming::One(message)) => {
             let response = match message.head.is("initialize") {
+                true => endpoint.initialize(&caller, parts, message).await,
                 false => endpoint.send(&caller, parts, message).await,
-                true => match endpoint.sessions.open(caller.clone(), endpoint.send(&caller, parts, message)).await {
-                    Some(response) => response,
-                    None => later(
-                        30,
-                        refusal(
-                            StatusCode::SERVICE_UNAVAILABLE,
-                            "there are too many sessions; end one with DELETE, or wait for one to expire",
-                        ),
-                    ),
-                },
             };
             if takes_events { response } else { fan_out::as_json(response).await }
         }

@@ -14,7 +14,7 @@ use crate::message::{self, Head, INTERNAL_ERROR};
 /// A member's id if it is a request, with rmcp's answer; or the error that answers it.
 type Answer = Result<(Option<Value>, Response), String>;
 
-fn is_events(response: &Response) -> bool {
+pub(super) fn is_events(response: &Response) -> bool {
     response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
 }
 

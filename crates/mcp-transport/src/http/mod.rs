@@ -4,6 +4,7 @@ mod endpoint;
 mod fan_out;
 mod guard;
 mod keep_alive;
+mod priming;
 mod sessions;
 mod site;
 

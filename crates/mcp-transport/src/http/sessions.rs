@@ -15,9 +15,16 @@ pub(super) const SESSION_HEADER: &str = "mcp-session-id";
 /// It sets room aside for all of them for every call, and keeps that for a minute, so many more would cost gigabytes.
 const REPLAY_DEPTH: usize = 64;
 
+/// The client that opened a session.
+pub(super) struct Owner {
+    pub(super) caller: Caller,
+    /// The revision that it asked for. Older clients name theirs only once.
+    pub(super) revision: String,
+}
+
 pub(super) struct Sessions {
     pub(super) manager: Arc<LocalSessionManager>,
-    owners: Mutex<HashMap<String, Caller>>,
+    owners: Mutex<HashMap<String, Owner>>,
     limit: usize,
 }
 
@@ -29,12 +36,14 @@ impl Sessions {
         Self { manager: Arc::new(manager), owners: Mutex::default(), limit: settings.max_sessions }
     }
 
-    pub(super) async fn belongs_to(&self, id: &str, caller: &Caller) -> bool {
-        self.owners.lock().await.get(id) == Some(caller) && self.manager.sessions.read().await.contains_key(id)
+    /// The revision of the session `id`, if that is alive and belongs to `caller`.
+    pub(super) async fn revision(&self, id: &str, caller: &Caller) -> Option<String> {
+        let revision = self.owners.lock().await.get(id).filter(|owner| owner.caller == *caller)?.revision.clone();
+        self.manager.sessions.read().await.contains_key(id).then_some(revision)
     }
 
     /// Runs `initialize` and notes whose session it made. `None` if there are too many.
-    pub(super) async fn open(&self, caller: Caller, initialize: impl Future<Output = Response>) -> Option<Response> {
+    pub(super) async fn open(&self, owner: Owner, initialize: impl Future<Output = Response>) -> Option<Response> {
         let mut owners = self.owners.lock().await;
         if owners.len() >= self.limit {
             let alive = self.manager.sessions.read().await;
@@ -45,7 +54,7 @@ impl Sessions {
         }
         let response = initialize.await;
         owners.extend(
-            response.headers().get(SESSION_HEADER).and_then(|id| id.to_str().ok()).map(|id| (id.to_owned(), caller)),
+            response.headers().get(SESSION_HEADER).and_then(|id| id.to_str().ok()).map(|id| (id.to_owned(), owner)),
         );
         Some(response)
     }

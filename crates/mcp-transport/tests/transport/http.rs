@@ -169,3 +169,42 @@ async fn a_shutdown_lets_calls_finish() {
     assert_eq!(answer(running).await["result"]["content"][0]["text"], "Full");
     server.ended.await.unwrap().unwrap();
 }
+
+/// The data of a stream's first event, if one comes soon.
+async fn first_data(response: reqwest::Response) -> Option<String> {
+    assert_eq!(response.headers()["content-type"], "text/event-stream");
+    let mut events = sse_stream::SseStream::new(reqwest::Body::from(response));
+    let event = tokio::time::timeout(STEP * 100, events.next()).await.ok()??.unwrap();
+    Some(event.data.unwrap_or_default())
+}
+
+#[tokio::test]
+async fn only_clients_that_know_priming_events_get_them() {
+    let server = Running::start(shared_token()).await;
+    for (revision, is_primed) in [("2025-03-26", false), ("2025-06-18", false), ("2025-11-25", true)] {
+        let session = server.session(TOKEN, revision).await;
+        let streams = [
+            server.post(TOKEN, &initialize(revision)).send().await.unwrap(),
+            server.post_in(&session, TOKEN, &count(1, 0)).await,
+            server.request(Method::GET, TOKEN).header("mcp-session-id", &session).send().await.unwrap(),
+        ];
+        for (number, stream) in streams.into_iter().enumerate() {
+            assert_eq!(first_data(stream).await.as_deref() == Some(""), is_primed, "{revision}, stream {number}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_error_on_http_has_a_real_id_or_none() {
+    let server = Running::start(shared_token()).await;
+    for request in [
+        server.post("wrong", &count(1, 0)),
+        server.post(TOKEN, &count(1, 0)).header("mcp-session-id", "unknown"),
+        server.post(TOKEN, &json!([])),
+        server.post(TOKEN, &json!({"id": 1.5})),
+        server.request(Method::POST, TOKEN).body("{not json"),
+    ] {
+        let error = answer(request.send().await.unwrap()).await;
+        assert!(error["error"].is_object() && error.get("id").is_none(), "{error}");
+    }
+}

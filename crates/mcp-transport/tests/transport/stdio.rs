@@ -96,3 +96,13 @@ async fn calls_on_stdio_are_limited_and_answered_after_the_input_ends() {
     }
     assert_eq!(client.output.next_line().await.unwrap(), None);
 }
+
+#[tokio::test]
+async fn an_error_on_stdio_has_a_real_id_or_none() {
+    let mut client = Client::initialized("2025-11-25").await;
+    for line in ["{not json", "[]", "7", r#"{"id": 1.5}"#, r#"{"jsonrpc": "2.0", "id": true, "method": "ping"}"#] {
+        let error = client.ask(line).await;
+        assert!(error["error"].is_object() && error.get("id").is_none(), "{error}");
+    }
+    assert_eq!(client.ask(json!({"id": "mine"})).await["id"], "mine");
+}
