@@ -153,6 +153,10 @@ impl ServerHandler for Server {
         Ok(ListToolsResult::with_all_items(self.tools()))
     }
 
+    fn get_tool(&self, name: &str) -> Option<rmcp::model::Tool> {
+        self.tools().into_iter().find(|tool| tool.name == name)
+    }
+
     async fn list_resources(
         &self,
         request: Option<PaginatedRequestParams>,

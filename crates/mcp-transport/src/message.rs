@@ -11,6 +11,7 @@ use crate::BATCH_LIMIT;
 
 pub(crate) const PARSE_ERROR: i32 = -32700;
 pub(crate) const INVALID_REQUEST: i32 = -32600;
+pub(crate) const INVALID_PARAMS: i32 = -32602;
 pub(crate) const INTERNAL_ERROR: i32 = -32603;
 /// In the range that JSON-RPC leaves to servers.
 pub(crate) const BUSY: i32 = -32000;
@@ -35,6 +36,7 @@ struct Params {
     request_id: Option<Value>,
     #[serde(rename = "protocolVersion")]
     revision: Value,
+    name: Value,
 }
 
 impl Head {
@@ -66,6 +68,10 @@ impl Head {
 
     pub(crate) fn cancelled_id(&self) -> Option<&Value> {
         self.params.as_ref().filter(|_| self.is("notifications/cancelled"))?.request_id.as_ref()
+    }
+
+    pub(crate) fn called_tool(&self) -> Option<&str> {
+        self.params.as_ref().filter(|_| self.is("tools/call"))?.name.as_str()
     }
 
     /// The revision that an `initialize` asks for.

@@ -45,7 +45,8 @@ pub struct Serving {
     /// The provider's keys, if its metadata does not name them
     #[arg(long, global = true, env = "MCP_AUTH_JWKS_URL", value_name = "URL")]
     mcp_auth_jwks_url: Option<String>,
-    /// Who of its users may do everything: sub:ID, email:ADDRESS or scope:NAME, with commas between
+    /// Who of its users may do everything: sub:ID, email:ADDRESS, role:NAME, client-role:CLIENT/NAME, permission:NAME or
+    /// group:NAME, with commas between; scope:NAME beside them narrows those to tokens with that scope
     #[arg(long, global = true, env = "MCP_AUTH_ALLOW", value_name = "GRANTS")]
     mcp_auth_allow: Option<String>,
     /// Who of them may only read

@@ -118,6 +118,7 @@ pub async fn run(filter: Option<String>) -> Result<()> {
         limits::requests_are_refused,
         protocol::conforms,
         protocol::a_write_is_logged_with_its_caller,
+        protocol::a_readers_write_gets_403_from_both_servers,
         tester::scripts_are_typed_and_linted,
         tester::works_in_a_browser,
     );

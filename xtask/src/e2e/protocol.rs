@@ -6,7 +6,7 @@ use std::process::Stdio;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use super::connection::{make_certificates, output};
 use super::{Lab, has};
@@ -50,22 +50,60 @@ const signed = [{ alg: 'RS256' }, claims].map(part => Buffer.from(JSON.stringify
 const token = signed + '.' + crypto.sign('sha256', Buffer.from(signed), privateKey).toString('base64url');
 console.log(JSON.stringify({ keys: [publicKey.export({ format: 'jwk' })], token }));";
 
-pub async fn a_write_is_logged_with_its_caller(binary: &Path) -> Result<()> {
+/// A server on HTTP that trusts a provider on loopback.
+struct Trusting {
+    server: Child,
+    url: String,
+    /// The provider's token for `agent-7`.
+    token: String,
+}
+
+/// Starts `command`, with `agent-7` in the list of grants that `setting` names.
+async fn trusting(mut command: Command, setting: &str) -> Result<Trusting> {
     let (issuer, port) = ("http://127.0.0.1:9", free_port()?);
     let signed: Value = output(Command::from(npm::command("node")?).args(["-e", SIGN, issuer])).await?.1.parse()?;
     let keys = crate::lab::serve(axum::Router::new().fallback(axum::Json(json!({"keys": signed["keys"]})))).await?;
-    let mut server = mcp::server(binary, "http://127.0.0.1:9", "key")
+    let server = command
         .args(["--transport", "http", "--port", &port.to_string()])
         .envs([
             ("MCP_AUTH_ISSUER", issuer),
             ("MCP_AUTH_JWKS_URL", &keys),
             ("MCP_AUTH_AUDIENCE", "n8n-mcp"),
-            ("MCP_AUTH_ALLOW", "sub:agent-7"),
+            (setting, "sub:agent-7"),
         ])
         .stderr(Stdio::piped())
         .spawn()?;
     until_listening(port).await?;
-    let agent = Session::http_with(&format!("http://127.0.0.1:{port}/mcp"), &text(&signed["token"])?).await?;
+    Ok(Trusting { server, url: format!("http://127.0.0.1:{port}/mcp"), token: text(&signed["token"])? })
+}
+
+pub async fn a_readers_write_gets_403_from_both_servers(binary: &Path) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let mut orchestrator = mcp::server(binary, "http://127.0.0.1:9", "key");
+    orchestrator.arg("orchestrator").env("WORKFLOW_DB_PATH", scratch.path().join("runs.sqlite"));
+    let n8n_tools = mcp::server(binary, "http://127.0.0.1:9", "key");
+    for (command, write) in [(n8n_tools, "delete_execution"), (orchestrator, "cancel_run")] {
+        let reader = trusting(command, "MCP_AUTH_ALLOW_READ_ONLY").await?;
+        for (tool, status) in [(write, 403), ("list_workflows", 200), ("no_such_tool", 200)] {
+            let meta = json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}});
+            let request = crate::lab::client()?
+                .post(&reader.url)
+                .bearer_auth(&reader.token)
+                .header("mcp-protocol-version", "2026-07-28")
+                .header("mcp-method", "tools/call")
+                .header("mcp-name", tool)
+                .json(&json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "_meta": meta}}));
+            let found = request.send().await?.status();
+            ensure!(found == status, "{tool} got {found}, not {status}");
+        }
+    }
+    Ok(())
+}
+
+pub async fn a_write_is_logged_with_its_caller(binary: &Path) -> Result<()> {
+    let Trusting { mut server, url, token } =
+        trusting(mcp::server(binary, "http://127.0.0.1:9", "key"), "MCP_AUTH_ALLOW").await?;
+    let agent = Session::http_with(&url, &token).await?;
     agent.refusal("delete_execution", json!({"id": 1})).await?;
     server.start_kill()?;
     has(

@@ -88,6 +88,10 @@ impl ServerHandler for Orchestrator {
         Ok(ListToolsResult::with_all_items(self.tools.listing()))
     }
 
+    fn get_tool(&self, name: &str) -> Option<rmcp::model::Tool> {
+        self.tools.listing().into_iter().find(|tool| tool.name == name)
+    }
+
     async fn call_tool(
         &self,
         request: CallToolRequestParams,

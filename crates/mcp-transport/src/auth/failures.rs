@@ -9,7 +9,7 @@ const MOST_FAILURES: u32 = 20;
 const WINDOW: Duration = Duration::from_secs(60);
 const MOST_ADDRESSES: usize = 10_000;
 
-/// Only failing requests are ever refused for this. Behind a proxy all callers share one address, and a stranger must
+/// Only guesses are ever refused for this. Behind a proxy all callers share one address, and a stranger must
 /// not be able to lock the others out.
 #[derive(Default)]
 pub(crate) struct Failures(Mutex<HashMap<IpAddr, (Instant, u32)>>);

@@ -1,6 +1,6 @@
 //! An identity provider's signing keys: found, cached, and fetched again when it rotates them.
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use http_body_util::{BodyExt, Limited};
@@ -19,6 +19,8 @@ const LARGEST: usize = 1 << 20;
 
 pub(super) struct Keys {
     issuer: String,
+    /// The same, as its metadata spells it.
+    discovered_issuer: OnceLock<String>,
     jwks_url: Option<String>,
     client: reqwest::Client,
     known: RwLock<Option<(Instant, Arc<[Jwk]>)>>,
@@ -37,6 +39,11 @@ pub(super) fn secure(url: &str) -> Result<Url, String> {
     }
 }
 
+/// Some providers end their name with a slash and others do not, which is easily missed.
+pub(super) fn is_same_issuer(one: &str, other: &str) -> bool {
+    one.trim_end_matches('/') == other.trim_end_matches('/')
+}
+
 impl Keys {
     pub(super) fn new(issuer: &str, jwks_url: Option<String>) -> Result<Self, String> {
         let url = secure(jwks_url.as_deref().unwrap_or(issuer))?;
@@ -45,11 +52,21 @@ impl Keys {
         let client = builder.build().map_err(|error| error.to_string())?;
         Ok(Self {
             issuer: issuer.to_owned(),
+            discovered_issuer: OnceLock::new(),
             jwks_url,
             client,
             known: RwLock::default(),
             last_in_vain: tokio::sync::Mutex::default(),
         })
+    }
+
+    /// The issuer's name in its metadata, which is read with the keys unless their URL was given.
+    pub(super) async fn discovered_issuer(&self) -> Option<&str> {
+        let has_keys = self.known.read().unwrap_or_else(PoisonError::into_inner).is_some();
+        if !has_keys && self.jwks_url.is_none() {
+            let _ = self.find(None).await;
+        }
+        self.discovered_issuer.get().map(String::as_str)
     }
 
     /// The key with `id`, or the only key if the token names none. An error if no keys can be had at all.
@@ -110,6 +127,11 @@ impl Keys {
             Ok(metadata) => metadata,
             Err(cause) => self.json(&oauth).await.map_err(|_| cause)?,
         };
+        if let Some(name) = metadata.get("issuer").and_then(Value::as_str)
+            && is_same_issuer(name, &self.issuer)
+        {
+            self.discovered_issuer.get_or_init(|| name.to_owned());
+        }
         Ok(metadata
             .get("jwks_uri")
             .and_then(Value::as_str)

@@ -1,6 +1,8 @@
 //! Who a request is from, and what they may do.
 
+mod claims;
 mod failures;
+mod grants;
 mod keys;
 mod provider;
 
@@ -8,8 +10,9 @@ use secrecy::{ExposeSecret, SecretString};
 use subtle::ConstantTimeEq;
 
 pub(crate) use self::failures::Failures;
+pub use self::grants::Grant;
+pub use self::provider::Provider;
 pub(crate) use self::provider::Verifier;
-pub use self::provider::{Grant, Provider};
 
 /// Whom the HTTP server lets in.
 #[derive(Debug, Clone)]
@@ -38,12 +41,19 @@ pub(crate) struct Caller {
     /// The provider's name for them. Those with the shared token are all one caller.
     pub(crate) subject: Option<String>,
     pub(crate) access: Access,
+    /// They may only read, but could write with a token of another scope.
+    pub(crate) lacks_write_scope: bool,
 }
 
 #[derive(Debug)]
 pub(crate) enum Refusal {
     NoToken,
-    Invalid(&'static str),
+    /// The token was never good, and may be a guess.
+    Wrong(&'static str),
+    /// The token is the provider's, or may have been, but the client needs a new one.
+    Unusable(String),
+    /// The owner is let in, but not with this token's scopes.
+    NoScope(String),
     /// The token is good, but the operator has not let its owner in.
     NotAllowed,
     /// The provider's keys cannot be had.
@@ -68,7 +78,7 @@ impl Gate {
 
     /// The caller that an `Authorization` header stands for.
     pub(crate) async fn admit(&self, header: Option<&str>) -> Result<Caller, Refusal> {
-        let shared = Caller { subject: None, access: Access::Full };
+        let shared = Caller { subject: None, access: Access::Full, lacks_write_scope: false };
         if self.is_open {
             return Ok(shared);
         }
@@ -85,7 +95,7 @@ impl Gate {
                 Ok(shared)
             }
             Some(verifier) => verifier.verify(given).await,
-            None => Err(Refusal::Invalid("the token is wrong")),
+            None => Err(Refusal::Wrong("the token is wrong")),
         }
     }
 }

@@ -16,7 +16,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::guard::{json, later, refusal};
+use super::guard::{Guard, json, later, refusal};
 use super::keep_alive::kept_alive;
 use super::sessions::{Owner, SESSION_HEADER, Sessions};
 use super::{HttpSettings, fan_out, priming};
@@ -26,26 +26,40 @@ use crate::{Access, MESSAGE_LIMIT};
 
 const BODY_TIME: Duration = Duration::from_secs(60);
 
+/// What serves the callers with one kind of access.
+struct Service<H> {
+    handler: H,
+    http: StreamableHttpService<H, LocalSessionManager>,
+}
+
 pub(super) struct Endpoint<H> {
-    full: StreamableHttpService<H, LocalSessionManager>,
-    read_only: StreamableHttpService<H, LocalSessionManager>,
+    full: Service<H>,
+    read_only: Service<H>,
+    guard: Arc<Guard>,
     sessions: Sessions,
     calls: Arc<Semaphore>,
     max_calls: usize,
 }
 
 impl<H: ServerHandler + Clone> Endpoint<H> {
-    pub(super) fn new(handler: impl Fn(Access) -> H, settings: &HttpSettings, closed: CancellationToken) -> Self {
+    pub(super) fn new(
+        handler: impl Fn(Access) -> H,
+        settings: &HttpSettings,
+        guard: Arc<Guard>,
+        closed: CancellationToken,
+    ) -> Self {
         let sessions = Sessions::new(settings);
         // Host and Origin were checked further out, where it also covers the answers that rmcp does not make.
         let config = StreamableHttpServerConfig::default().disable_allowed_hosts().disable_allowed_origins();
         let config = config.with_max_request_body_bytes(MESSAGE_LIMIT).with_cancellation_token(closed);
-        let [full, read_only] = [Access::Full, Access::ReadOnly].map(handler).map(|handler| {
-            StreamableHttpService::new(move || Ok(handler.clone()), sessions.manager.clone(), config.clone())
+        let [full, read_only] = [Access::Full, Access::ReadOnly].map(handler).map(|handler| Service {
+            handler: handler.clone(),
+            http: StreamableHttpService::new(move || Ok(handler.clone()), sessions.manager.clone(), config.clone()),
         });
         Self {
             full,
             read_only,
+            guard,
             sessions,
             calls: Arc::new(Semaphore::new(settings.max_calls)),
             max_calls: settings.max_calls,
@@ -59,7 +73,11 @@ impl<H: ServerHandler + Clone> Endpoint<H> {
 
     async fn pass(&self, caller: &Caller, request: Request) -> Response {
         let service = if caller.access == Access::Full { &self.full } else { &self.read_only };
-        service.handle(request).await.map(Body::new)
+        service.http.handle(request).await.map(Body::new)
+    }
+
+    fn needs_full_access(&self, tool: &str) -> bool {
+        self.read_only.handler.get_tool(tool).is_none() && self.full.handler.get_tool(tool).is_some()
     }
 
     /// Opens a session, within the limit on those.
@@ -75,6 +93,12 @@ impl<H: ServerHandler + Clone> Endpoint<H> {
 
     /// Hands one message to rmcp, within the limit on calls.
     async fn send(&self, caller: &Caller, mut parts: Parts, Message { head, text }: Message) -> Response {
+        if caller.access == Access::ReadOnly
+            && let Some(tool) = head.called_tool()
+            && self.needs_full_access(tool)
+        {
+            return self.guard.refuse_write(caller, head.id.as_ref(), tool);
+        }
         let permit = match head.is_call().then(|| self.calls.clone().try_acquire_owned()).transpose() {
             Ok(permit) => Arc::new(permit),
             Err(_) => {
@@ -85,7 +109,7 @@ impl<H: ServerHandler + Clone> Endpoint<H> {
         parts.extensions.insert(permit.clone());
         if let Some(subject) = &caller.subject {
             // At this level it is shown with every line that is.
-            parts.extensions.insert(tracing::error_span!("caller", sub = %subject));
+            parts.extensions.insert(tracing::error_span!("caller", sub = ?subject));
         }
         parts.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         parts.headers.remove(header::CONTENT_LENGTH);

@@ -1,18 +1,19 @@
 //! Refuses strangers, and tells OAuth clients where to get a token.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::{ConnectInfo, Request, State};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use super::Site;
-use crate::auth::{Failures, Gate, Refusal};
-use crate::message::{self, BUSY, INVALID_REQUEST};
+use super::challenge::{Challenge, INSUFFICIENT_SCOPE, INVALID_TOKEN};
+use crate::auth::{Caller, Failures, Gate, Refusal};
+use crate::message::{self, BUSY, INVALID_PARAMS, INVALID_REQUEST};
 
 pub(super) const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 
@@ -27,25 +28,57 @@ impl Guard {
         Self { gate, site, failures: Failures::default() }
     }
 
-    /// The `WWW-Authenticate` header of RFC 6750 and RFC 9728.
-    fn challenge(&self, error: Option<(&str, &str)>) -> Option<HeaderValue> {
-        let mut parts =
-            Vec::from_iter(error.map(|(code, why)| format!("error=\"{code}\", error_description=\"{why}\"")));
-        if let Some((verifier, url)) =
-            self.gate.verifier.as_ref().zip(self.site.public_url.as_deref().and_then(|url| url::Url::parse(url).ok()))
-        {
-            parts.push(format!(
-                "resource_metadata=\"{}{METADATA_PATH}{}\"",
-                url.origin().ascii_serialization(),
-                url.path()
-            ));
-            parts.extend(
-                Some(verifier.scopes().join(" "))
-                    .filter(|scopes| !scopes.is_empty())
-                    .map(|scopes| format!("scope=\"{scopes}\"")),
-            );
+    /// Where OAuth clients learn of the provider, if there is one.
+    fn metadata_url(&self) -> Option<String> {
+        self.gate.verifier.as_ref()?;
+        let url = url::Url::parse(self.site.public_url.as_deref()?).ok()?;
+        Some(format!("{}{METADATA_PATH}{}", url.origin().ascii_serialization(), url.path()))
+    }
+
+    /// The answer to a request from `address` that is not let in.
+    fn refuse(&self, cause: &Refusal, address: IpAddr) -> Response {
+        let (status, error, why) = match cause {
+            Refusal::Unavailable => {
+                let why = "the identity provider's keys cannot be fetched";
+                return later(5, refusal(StatusCode::SERVICE_UNAVAILABLE, why));
+            }
+            Refusal::NoToken => (StatusCode::UNAUTHORIZED, None, "a bearer token is required"),
+            Refusal::Wrong(why) => (StatusCode::UNAUTHORIZED, Some(INVALID_TOKEN), *why),
+            Refusal::Unusable(why) => (StatusCode::UNAUTHORIZED, Some(INVALID_TOKEN), why.as_str()),
+            Refusal::NoScope(why) => (StatusCode::FORBIDDEN, Some(INSUFFICIENT_SCOPE), why.as_str()),
+            Refusal::NotAllowed => (
+                StatusCode::FORBIDDEN,
+                Some(INSUFFICIENT_SCOPE),
+                "the token is valid, but the operator has not allowed its owner",
+            ),
+        };
+        // A request with no token is how an OAuth client begins, and is no attempt to log in.
+        if error.is_some() {
+            match (self.failures.count(address), cause) {
+                (None, _) => tracing::warn!(%address, why, "refused a log-in"),
+                (Some(wait), Refusal::Wrong(_)) => {
+                    let why = "too many failed log-ins from this address";
+                    return later(wait.as_secs() + 1, refusal(StatusCode::TOO_MANY_REQUESTS, why));
+                }
+                // A client renews its token only on a challenge, so past the limit only the log is spared.
+                (Some(_), _) => {}
+            }
         }
-        HeaderValue::from_str(format!("Bearer {}", parts.join(", ")).trim_end()).ok()
+        let scopes = self.gate.verifier.as_ref().map(|verifier| verifier.policy.scopes()).unwrap_or_default();
+        Challenge { error, description: why, metadata_url: self.metadata_url(), scopes }.added_to(refusal(status, why))
+    }
+
+    /// The answer to the request `id`, in which a caller who may only read calls a `tool` that writes.
+    pub(super) fn refuse_write(&self, caller: &Caller, id: Option<&Value>, tool: &str) -> Response {
+        // Naming a scope sends a client to sign in again, so it is named only where that would help.
+        let scopes = match &self.gate.verifier {
+            Some(verifier) if caller.lacks_write_scope => verifier.policy.write_scopes(),
+            _ => Vec::new(),
+        };
+        let why = format!("{tool} is not offered, as this access is read-only");
+        let response = json(StatusCode::FORBIDDEN, message::error(id, INVALID_PARAMS, &why));
+        Challenge { error: Some(INSUFFICIENT_SCOPE), description: &why, metadata_url: self.metadata_url(), scopes }
+            .added_to(response)
     }
 }
 
@@ -84,49 +117,25 @@ pub(super) async fn authenticate(
 ) -> Response {
     // The handler has no use for the token, so it does not get to see it.
     let given = request.headers_mut().remove(header::AUTHORIZATION);
-    let (status, code, why) = match guard.gate.admit(given.as_ref().and_then(|value| value.to_str().ok())).await {
+    match guard.gate.admit(given.as_ref().and_then(|value| value.to_str().ok())).await {
         Ok(caller) => {
             request.extensions_mut().insert(caller);
-            return next.run(request).await;
+            next.run(request).await
         }
-        Err(Refusal::Unavailable) => {
-            return later(
-                5,
-                refusal(StatusCode::SERVICE_UNAVAILABLE, "the identity provider's keys cannot be fetched"),
-            );
-        }
-        Err(Refusal::NoToken) => (StatusCode::UNAUTHORIZED, None, "a bearer token is required"),
-        Err(Refusal::Invalid(why)) => (StatusCode::UNAUTHORIZED, Some("invalid_token"), why),
-        Err(Refusal::NotAllowed) => (
-            StatusCode::FORBIDDEN,
-            Some("insufficient_scope"),
-            "the token is valid, but the operator has not allowed its owner",
-        ),
-    };
-    // A request with no token is how an OAuth client begins, and is no attempt to log in.
-    if code.is_some() {
-        if let Some(wait) = guard.failures.count(peer.ip()) {
-            return later(
-                wait.as_secs() + 1,
-                refusal(StatusCode::TOO_MANY_REQUESTS, "too many failed log-ins from this address"),
-            );
-        }
-        tracing::warn!(address = %peer.ip(), why, "refused a log-in");
+        Err(cause) => guard.refuse(&cause, peer.ip()),
     }
-    let mut response = refusal(status, why);
-    response
-        .headers_mut()
-        .extend(guard.challenge(code.map(|code| (code, why))).map(|challenge| (header::WWW_AUTHENTICATE, challenge)));
-    response
 }
 
 pub(super) async fn resource_metadata(State(guard): State<Arc<Guard>>) -> Response {
     let Some(verifier) = &guard.gate.verifier else { return StatusCode::NOT_FOUND.into_response() };
-    let metadata = json!({
-        "resource": guard.site.public_url,
-        "authorization_servers": [verifier.provider.issuer],
-        "scopes_supported": verifier.scopes(),
-        "bearer_methods_supported": ["header"],
-    });
+    let mut metadata = Map::new();
+    metadata.insert("resource".into(), json!(guard.site.public_url));
+    metadata.insert("authorization_servers".into(), json!([verifier.exact_issuer().await]));
+    metadata.insert("bearer_methods_supported".into(), json!(["header"]));
+    // RFC 9728 forbids an empty list.
+    let scopes = verifier.policy.scopes();
+    if !scopes.is_empty() {
+        metadata.insert("scopes_supported".into(), json!(scopes));
+    }
     Json(metadata).into_response()
 }

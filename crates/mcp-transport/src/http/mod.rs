@@ -1,5 +1,6 @@
 //! MCP over Streamable HTTP. A request passes, in order: Host and Origin, authentication, its session's owner, the limits.
 
+mod challenge;
 mod endpoint;
 mod fan_out;
 mod guard;
@@ -93,14 +94,14 @@ impl HttpServer {
     }
 
     /// Serves `/mcp` and `/health` until `stop` ends, and then until the calls in flight have. `handler` gives the
-    /// handler for callers with each kind of access.
+    /// handler for callers with each kind of access. A reader gets 403 for a tool that `get_tool` finds only in the full one.
     pub async fn serve<H: ServerHandler + Clone>(
         self,
         handler: impl Fn(Access) -> H,
         stop: impl Future<Output = ()>,
     ) -> io::Result<()> {
         let (closing, closed) = (CancellationToken::new(), CancellationToken::new());
-        let endpoint = Arc::new(Endpoint::new(handler, &self.settings, closed.clone()));
+        let endpoint = Arc::new(Endpoint::new(handler, &self.settings, self.guard.clone(), closed.clone()));
         let metadata = get(guard::resource_metadata).with_state(self.guard.clone());
         let router = Router::new()
             .route(

@@ -1,100 +1,12 @@
+//! Tokens, keys, challenges and the limit on failed log-ins.
+
 use aws_lc_rs::encoding::AsDer;
-use aws_lc_rs::rsa::{KeyPair, KeySize};
-use aws_lc_rs::signature::{KeyPair as _, RSA_PKCS1_SHA256};
-use base64::Engine;
+use aws_lc_rs::signature::KeyPair as _;
 use mcp_transport::{Access, Authentication, HttpServer, HttpSettings, Provider};
-use serde_json::{Value, json};
-use wiremock::matchers::path;
-use wiremock::{Mock, MockServer, ResponseTemplate};
+use serde_json::json;
 
+use crate::issuer::*;
 use crate::support::*;
-
-fn encoded(bytes: impl AsRef<[u8]>) -> String {
-    base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(bytes)
-}
-
-/// An identity provider on loopback, shaped like Firebase Auth: RS256, and a project as the issuer's path and the audience.
-struct Issuer {
-    server: MockServer,
-    key: KeyPair,
-    key_id: String,
-}
-
-impl Issuer {
-    async fn start() -> Self {
-        let mut issuer = Self {
-            server: MockServer::start().await,
-            key: KeyPair::generate(KeySize::Rsa2048).unwrap(),
-            key_id: String::new(),
-        };
-        issuer.rotate("first").await;
-        issuer
-    }
-
-    async fn rotate(&mut self, key_id: &str) {
-        (self.key, self.key_id) = (KeyPair::generate(KeySize::Rsa2048).unwrap(), key_id.into());
-        let public = self.key.public_key();
-        let (n, e) = (
-            encoded(public.modulus().big_endian_without_leading_zero()),
-            encoded(public.exponent().big_endian_without_leading_zero()),
-        );
-        let keys = json!({"keys": [{"kty": "unheard-of"}, {"kty": "RSA", "alg": "RS256", "use": "sig", "kid": key_id, "n": n, "e": e}]});
-        self.server.reset().await;
-        for (at, body) in [
-            ("/shop/.well-known/openid-configuration", json!({"jwks_uri": format!("{}/keys", self.server.uri())})),
-            ("/keys", keys),
-        ] {
-            Mock::given(path(at))
-                .respond_with(ResponseTemplate::new(200).set_body_json(body))
-                .mount(&self.server)
-                .await;
-        }
-    }
-
-    fn url(&self) -> String {
-        format!("{}/shop", self.server.uri())
-    }
-
-    fn settings(&self) -> HttpSettings {
-        let grants =
-            [("sub:ada", Access::Full), ("email:bo@example.com", Access::Full), ("scope:n8n.read", Access::ReadOnly)];
-        let provider = Provider {
-            issuer: self.url(),
-            audience: "shop".into(),
-            jwks_url: None,
-            grants: grants.map(|(grant, access)| (grant.parse().unwrap(), access)).into(),
-        };
-        HttpSettings::new(Authentication::Bearer { token: None, provider: Some(provider) })
-    }
-
-    fn unsigned(&self, algorithm: &str, changes: Value) -> String {
-        let mut claims =
-            json!({"iss": self.url(), "aud": "shop", "sub": "ada", "exp": jsonwebtoken::get_current_timestamp() + 600});
-        claims.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-        format!(
-            "{}.{}",
-            encoded(json!({"alg": algorithm, "kid": self.key_id}).to_string()),
-            encoded(claims.to_string())
-        )
-    }
-
-    fn token(&self, changes: Value) -> String {
-        let (text, mut signature) = (self.unsigned("RS256", changes), vec![0; 256]);
-        self.key
-            .sign(&RSA_PKCS1_SHA256, &aws_lc_rs::rand::SystemRandom::new(), text.as_bytes(), &mut signature)
-            .unwrap();
-        format!("{text}.{}", encoded(signature))
-    }
-}
-
-/// The access that `token` gives, or the status and message of its refusal.
-async fn outcome(server: &Running, token: &str) -> String {
-    let response = server.post_stateless(token, count(1, 0)).send().await.unwrap();
-    let (status, answer) = (response.status().as_u16(), answer(response).await);
-    answer["result"]["content"][0]["text"]
-        .as_str()
-        .map_or_else(|| format!("{status} {}", answer["error"]["message"].as_str().unwrap()), String::from)
-}
 
 #[tokio::test]
 async fn a_token_is_checked_and_then_its_owner() {
@@ -110,10 +22,14 @@ async fn a_token_is_checked_and_then_its_owner() {
         (issuer.token(json!({"sub": "bo", "email": "Bo@example.com", "email_verified": true})), "Full"),
         (issuer.token(json!({"sub": "cy", "scope": "openid n8n.read"})), "ReadOnly"),
         (
-            issuer.token(json!({"sub": "cy", "email": "bo@example.com", "email_verified": false})),
+            issuer.token(json!({"sub": "di", "email": "bo@example.com", "email_verified": false})),
             "403 the token is valid, but",
         ),
-        (issuer.token(json!({"sub": "cy", "scope": "n8n.reader"})), "403 the token is valid, but"),
+        (issuer.token(json!({"sub": "cy", "scope": "n8n.reader"})), "403 the token needs the scope n8n.read"),
+        (issuer.token(json!({"sub": "di", "scope": "n8n.read"})), "403 the token is valid, but"),
+        (issuer.token(json!({"aud": null})), "401"),
+        (issuer.token(json!({"iss": null})), "401"),
+        (issuer.token(json!({"sub": null})), "401"),
         (issuer.token(json!({"exp": now - 60})), "401 the token has expired"),
         (issuer.token(json!({"exp": null})), "401"),
         (issuer.token(json!({"nbf": now + 600})), "401 the token is not valid yet"),
@@ -171,12 +87,10 @@ async fn a_session_belongs_to_the_caller_that_made_it() {
 async fn an_oauth_client_is_told_where_to_get_a_token() {
     let issuer = Issuer::start().await;
     let server = Running::start(issuer.settings()).await;
-    let refusal = server.client.post(format!("{}/mcp", server.url)).send().await.unwrap();
-    let url = refusal.headers()["www-authenticate"].to_str().unwrap().split('"').nth(1).unwrap();
-    let metadata: Value = server.client.get(url).send().await.unwrap().json().await.unwrap();
+    let metadata = resource_metadata(&server).await;
     assert_eq!(
         json!([metadata["resource"], metadata["authorization_servers"], metadata["scopes_supported"]]),
-        json!([format!("{}/mcp", server.url), [issuer.url()], ["n8n.read"]])
+        json!([format!("{}/mcp", server.url), [issuer.url()], ["openid", "email", "n8n.read"]])
     );
 }
 
@@ -198,8 +112,84 @@ async fn settings_that_would_let_strangers_in_are_refused() {
     for (settings, why) in [
         (HttpSettings { host: "0.0.0.0".into(), ..HttpSettings::new(Authentication::None) }, "only on loopback"),
         (provider("http://127.0.0.1:9", Vec::new()), "nobody is allowed in"),
+        (provider("http://127.0.0.1:9", vec![("scope:n8n.write".parse().unwrap(), Access::Full)]), "role:NAME"),
         (provider("http://id.example.com", vec![("sub:a".parse().unwrap(), Access::Full)]), "must use https"),
     ] {
         assert!(HttpServer::bind(settings).await.err().unwrap().to_string().contains(why));
+    }
+}
+
+#[tokio::test]
+async fn a_client_that_can_renew_its_token_is_told_so_past_the_limit() {
+    let mut issuer = Issuer::start().await;
+    let server = Running::start(issuer.settings()).await;
+    let an_hour_ago = jsonwebtoken::get_current_timestamp() - 3600;
+    let of_a_withdrawn_key = issuer.token(json!({"exp": an_hour_ago}));
+    issuer.rotate("second").await;
+    for _ in 0..20 {
+        outcome(&server, "a-guess").await;
+    }
+    for (token, status) in [
+        ("a-guess".to_owned(), 429),
+        (format!("{}.AAAA", issuer.unsigned("RS256", json!({}))), 429),
+        (issuer.token(json!({"exp": an_hour_ago})), 401),
+        (of_a_withdrawn_key, 401),
+        (issuer.token(json!({"aud": "another-shop"})), 401),
+        (issuer.token(json!({"sub": "cy"})), 403),
+    ] {
+        let refusal = server.post_stateless(&token, count(1, 0)).send().await.unwrap();
+        assert_eq!(refusal.status(), status);
+        assert_eq!(refusal.headers().contains_key("www-authenticate"), status != 429);
+    }
+}
+
+#[tokio::test]
+async fn a_readers_write_is_refused_with_the_scope_that_would_allow_it() {
+    let issuer = Issuer::start().await;
+    let server = Running::start(trusting(issuer.provider("shop", "sub:ada scope:write", "sub:cy scope:read"))).await;
+    // No scope would let cy write, so none is named.
+    for (subject, scope) in [("ada", Some("write")), ("cy", None)] {
+        let token = issuer.token(json!({"sub": subject, "scope": "read"}));
+        let session = server.session(&token, "2025-06-18").await;
+        let stateless = server.post_stateless(&token, reset(7)).send().await.unwrap();
+        for refusal in [stateless, server.post_in(&session, &token, &reset(7)).await] {
+            assert_eq!(refusal.status(), 403);
+            assert_eq!(challenge(&refusal, "error").unwrap(), "insufficient_scope");
+            assert_eq!(challenge(&refusal, "scope").as_deref(), scope);
+            assert_eq!(answer(refusal).await["id"], 7);
+        }
+        let answers = answer(server.post_in(&session, &token, &json!([reset(1), count(2, 0)])).await).await;
+        for member in answers.as_array().unwrap() {
+            assert_eq!(member["error"].is_object(), member["id"] == 1, "{answers}");
+        }
+    }
+    let writer = issuer.token(json!({"scope": "read write"}));
+    assert_eq!(server.post_stateless(&writer, reset(1)).send().await.unwrap().status(), 200);
+}
+
+#[tokio::test]
+async fn an_issuer_is_the_same_with_or_without_its_last_slash() {
+    for (path, configured) in [("/", ""), ("/shop", "/shop/")] {
+        let issuer = Issuer::at(path).await;
+        let configured = format!("{}{configured}", issuer.server.uri());
+        let provider = Provider { issuer: configured, ..issuer.provider("shop", "sub:ada", "") };
+        let server = Running::start(trusting(provider)).await;
+        assert_eq!(resource_metadata(&server).await["authorization_servers"], json!([issuer.url()]));
+        assert_eq!(outcome(&server, &issuer.token(json!({}))).await, "Full");
+        let longer = issuer.token(json!({"iss": format!("{}x", issuer.url())}));
+        assert!(outcome(&server, &longer).await.starts_with("401"));
+    }
+}
+
+#[tokio::test]
+async fn a_wrong_issuer_or_audience_is_named_beside_the_right_one() {
+    let issuer = Issuer::start().await;
+    let server = Running::start(issuer.settings()).await;
+    for (claim, wrong, right) in [("iss", "https://id.example.com/é", issuer.url()), ("aud", "a \"till", "shop".into())]
+    {
+        let refusal = server.post_stateless(&issuer.token(json!({claim: wrong})), count(1, 0)).send().await.unwrap();
+        assert!(challenge(&refusal, "error_description").unwrap().ends_with(&right));
+        let message = answer(refusal).await["error"]["message"].as_str().unwrap().to_owned();
+        assert!(message.contains(wrong) && message.contains(&right), "{message}");
     }
 }

@@ -3,5 +3,7 @@
 
 mod access;
 mod http;
+mod issuer;
+mod providers;
 mod stdio;
 mod support;

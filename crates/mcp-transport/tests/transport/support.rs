@@ -38,6 +38,12 @@ impl ServerHandler for Counter {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
     }
 
+    /// Any name counts, but only `reset` is declared as a tool that a reader lacks.
+    fn get_tool(&self, name: &str) -> Option<Tool> {
+        let is_offered = name == "count" || (name == "reset" && self.access == Access::Full);
+        is_offered.then(|| Tool::new(name.to_owned(), "", JsonObject::new()))
+    }
+
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
@@ -80,6 +86,12 @@ pub fn notification(method: &str, params: Value) -> Value {
 
 pub fn count(id: u32, steps: u32) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": "count", "arguments": {"steps": steps}}})
+}
+
+pub fn reset(id: u32) -> Value {
+    let mut call = count(id, 0);
+    call["params"]["name"] = "reset".into();
+    call
 }
 
 pub fn with_progress(mut call: Value) -> Value {
@@ -158,10 +170,11 @@ impl Running {
     }
 
     pub fn post_stateless(&self, token: &str, call: Value) -> reqwest::RequestBuilder {
+        let name = call["params"]["name"].as_str().unwrap().to_owned();
         self.post(token, &stateless(call))
             .header("mcp-protocol-version", "2026-07-28")
             .header("mcp-method", "tools/call")
-            .header("mcp-name", "count")
+            .header("mcp-name", name)
     }
 
     pub async fn session(&self, token: &str, revision: &str) -> String {
