@@ -55,10 +55,12 @@ impl Files {
         // One message for both, so that a definition cannot find out what exists elsewhere.
         let real = root.join(path).canonicalize().ok().filter(|real| real.starts_with(root) && real.is_file());
         let real = real.ok_or("is no file inside the definitions directory")?;
-        let mut text = String::new();
-        let read =
-            std::fs::File::open(real).and_then(|file| file.take(MOST_BYTES as u64 + 1).read_to_string(&mut text));
-        read.map(|_| text).map_err(|error| format!("cannot be read as UTF-8 text: {error}"))
+        let mut bytes = Vec::new();
+        let read = std::fs::File::open(real).and_then(|file| file.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes));
+        if read.map_err(|error| format!("cannot be read: {error}"))? > MOST_BYTES {
+            return Err(format!("takes the workflow past {} MB", MOST_BYTES >> 20));
+        }
+        json_view::decode(bytes).map_err(|error| format!("cannot be read, as {error}"))
     }
 }
 
