@@ -1,7 +1,7 @@
 //! The execution list, the same on every n8n.
 //!
-//! n8n filters by one status at a time, lists running executions only when asked, and on 1.x knows no dates. So a
-//! listing merges several of n8n's lists by id, and applies every filter again itself.
+//! n8n filters by one status at a time, lists running and queued executions only when asked, and on 1.x knows no
+//! dates. So a listing merges several of n8n's lists by id, and applies every filter again itself.
 
 use std::collections::VecDeque;
 
@@ -87,6 +87,7 @@ impl Listing {
         statuses.dedup();
         if statuses.is_empty() {
             statuses = vec![None, Some("running")];
+            statuses.extend(features.every_status.then_some(Some("new")));
         }
         let mut lists: Vec<List> =
             statuses.into_iter().map(|status| List { status: status.map(String::from), ..List::default() }).collect();
@@ -176,7 +177,9 @@ impl Listing {
         if list.is_started {
             list.page = list.next_page.take();
         }
-        let date = |time: Option<Timestamp>| time.filter(|_| self.features.dates).map(|time| format!("{time:.3}"));
+        // A queued execution has no start yet, so n8n's date filters would drop it.
+        let takes_dates = self.features.dates && list.status.as_deref() != Some("new");
+        let date = |time: Option<Timestamp>| time.filter(|_| takes_dates).map(|time| format!("{time:.3}"));
         let is_read_far = self.filter.since.or(self.filter.started_since).is_some();
         let rows = if is_read_far { LONG_PAGE_ROWS } else { PAGE_ROWS };
         let query = super::query([
