@@ -1,9 +1,10 @@
 //! An indexed execution together with the secrets found in it.
 
-use json_view::{Literals, Redactor};
+use json_view::Redactor;
 use n8n_model::{ExecutionMeta, ReadError};
 
 use crate::reader::Reader;
+use crate::secrets::{secrets_of, with_names_hidden};
 
 /// Whether secrets are hidden.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -14,9 +15,6 @@ pub enum Redaction {
     /// They are shown.
     Off,
 }
-
-/// How many items of each output are searched for secrets to hide elsewhere.
-const FIRST_ITEMS: usize = 3;
 
 /// An execution that is ready to be asked about.
 #[derive(Debug)]
@@ -33,16 +31,17 @@ impl Execution {
 
     /// Takes an execution that is already indexed.
     pub fn new(stored: n8n_model::Execution, redaction: Redaction) -> Self {
-        let redactor = match redaction {
-            Redaction::On => Redactor::new(secrets_of(&stored)),
-            Redaction::Off => Redactor::off(),
-        };
-        Self { stored, redactor }
+        if redaction == Redaction::Off {
+            return Self { stored, redactor: Redactor::off() };
+        }
+        let redactor = Redactor::new(secrets_of(&stored));
+        Self { stored: with_names_hidden(stored, &redactor), redactor }
     }
 
     /// Also hides the secrets of another execution, such as the one that called this.
     pub fn hide_also(&mut self, secrets: &Redactor) {
         self.redactor = self.redactor.joined(secrets);
+        self.stored = with_names_hidden(std::mem::take(&mut self.stored), &self.redactor);
     }
 
     /// What hides this execution's secrets.
@@ -103,24 +102,4 @@ impl Execution {
     pub(crate) fn reader(&self) -> Reader<'_> {
         Reader { stored: &self.stored, redactor: &self.redactor }
     }
-}
-
-fn secrets_of(stored: &n8n_model::Execution) -> Literals {
-    let mut secrets = Literals::default();
-    if let Some(token) = stored.raw(stored.resume_token).text() {
-        secrets.add(&token);
-    }
-    let parameters = stored.graph.nodes().iter().map(|node| node.parameters);
-    let runs = stored.runs.values().flat_map(|runs| runs.first().into_iter().chain(runs.iter().skip(1).next_back()));
-    let in_runs = runs.flat_map(|run| {
-        run.stored_branches().flat_map(|items| items.iter().take(FIRST_ITEMS)).copied().chain([run.metadata])
-    });
-    parameters.chain(in_runs).chain([stored.pin_data]).for_each(|span| secrets.collect(stored.raw(span)));
-    let errors = stored.runs.values().filter_map(|runs| runs.last()?.error).chain(stored.error);
-    errors.for_each(|span| secrets.collect(stored.raw(span).get("context")));
-    // A running execution has its trigger's item only here.
-    if stored.runs.is_empty() {
-        secrets.collect(stored.raw(stored.pending));
-    }
-    secrets
 }

@@ -47,6 +47,7 @@ mod node;
 mod reader;
 pub mod retry;
 mod search;
+mod secrets;
 mod shape;
 mod summary;
 mod terminal;

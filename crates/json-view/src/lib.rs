@@ -44,7 +44,7 @@ pub use names::{closest, did_you_mean};
 pub use page::{Page, Position};
 pub use pointer::{child_pointer, pointer_tokens};
 pub use raw::{Kind, Raw};
-pub use redact::{Literals, REDACTED, Redactor, URL_COMPONENT};
+pub use redact::{Hints, Literals, REDACTED, Redactor, URL_COMPONENT, looks_like_token, names_secret};
 pub use regex::Regex;
 pub use reply::{Call, Reply};
 pub use shown::{Limits, Shown, clip, part_of};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::redact::{Secrecy, Siblings};
+use crate::redact::{Context, Siblings};
 use crate::{Kind, REDACTED, Raw, Redactor};
 
 /// A JSON value as it may be shown. It remembers what the keys above it say about it, so a value is as hidden when
@@ -11,7 +11,7 @@ use crate::{Kind, REDACTED, Raw, Redactor};
 pub struct View<'a> {
     pub(crate) raw: Raw<'a>,
     pub(crate) redactor: &'a Redactor,
-    pub(crate) secrecy: Secrecy,
+    pub(crate) context: Context,
 }
 
 impl<'a> View<'a> {
@@ -47,7 +47,7 @@ impl<'a> View<'a> {
 
     /// A string's text.
     pub fn text(self) -> Option<Cow<'a, str>> {
-        self.raw.text().map(|text| self.redactor.hide(text, self.secrecy))
+        self.raw.text().map(|text| self.redactor.hide(text, self.context.secrecy))
     }
 
     /// A string's text, or a number or boolean as it was written.
@@ -71,7 +71,7 @@ impl<'a> View<'a> {
         let (mut pieces, mut from) = (Vec::new(), 0);
         let piece =
             |range: std::ops::Range<usize>, is_hidden| (text.get(range).unwrap_or_default().to_owned(), is_hidden);
-        for span in self.redactor.spans(&text, self.secrecy) {
+        for span in self.redactor.spans(&text, self.context.secrecy) {
             pieces.extend([piece(from..span.start, false), piece(span.clone(), true)]);
             from = span.end;
         }
@@ -83,9 +83,15 @@ impl<'a> View<'a> {
     pub fn entries(self) -> impl Iterator<Item = (Cow<'a, str>, View<'a>)> {
         let mut siblings = Siblings::of(self);
         self.raw.entries().map(move |(key, raw)| {
-            let secrecy = siblings.secrecy_of_entry(&key, raw);
-            (self.redactor.hide_in_key(key), Self { raw, secrecy, ..self })
+            let context = siblings.of_entry(&key, raw);
+            (self.redactor.hide_in_key(key), Self { raw, context, ..self })
         })
+    }
+
+    /// An object's values, for a walk that shows no key.
+    pub(crate) fn children(self) -> impl Iterator<Item = View<'a>> {
+        let mut siblings = Siblings::of(self);
+        self.raw.entries().map(move |(key, raw)| Self { raw, context: siblings.of_entry(&key, raw), ..self })
     }
 
     /// An object's keys in their order.
@@ -96,7 +102,7 @@ impl<'a> View<'a> {
     /// An array's elements.
     pub fn elements(self) -> impl Iterator<Item = View<'a>> {
         let mut siblings = Siblings::of(self);
-        self.raw.elements().map(move |raw| Self { raw, secrecy: siblings.secrecy_of_element(raw), ..self })
+        self.raw.elements().map(move |raw| Self { raw, context: siblings.of_element(raw), ..self })
     }
 
     /// The value under `key`, if the object has that key.
@@ -104,7 +110,7 @@ impl<'a> View<'a> {
         let (key, raw) = self.raw.entries().find(|(name, _)| name == key)?;
         // Answering for a key that holds a secret would confirm a guess at it.
         let is_visible = matches!(self.redactor.hide_in_key(Cow::Borrowed(&key)), Cow::Borrowed(_));
-        is_visible.then(|| Self { raw, secrecy: Siblings::of(self).secrecy_of_entry(&key, raw), ..self })
+        is_visible.then(|| Self { raw, context: Siblings::of(self).of_entry(&key, raw), ..self })
     }
 
     /// The value under `key`, or null.
@@ -138,7 +144,7 @@ impl<'a> View<'a> {
 
     /// [`View::scalar`], or else the value's JSON with whatever looks like a secret in text replaced.
     pub fn flat_text(self) -> Cow<'a, str> {
-        self.scalar().unwrap_or_else(|| self.redactor.hide(Cow::Borrowed(self.raw.json()), self.secrecy))
+        self.scalar().unwrap_or_else(|| self.redactor.hide(Cow::Borrowed(self.raw.json()), self.context.secrecy))
     }
 
     /// Whether the stored text passes `test`. A quick way to rule a value out; a match must be confirmed on the view.
@@ -165,6 +171,6 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn is_hidden_number(self) -> bool {
-        self.redactor.hides_number(self.raw.json(), self.secrecy)
+        self.redactor.hides_number(self.raw.json(), self.context.secrecy)
     }
 }

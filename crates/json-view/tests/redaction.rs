@@ -1,16 +1,42 @@
 //! What is hidden, and what must stay.
 #![cfg(test)]
 
-use json_view::{Excerpt, Limits, Literals, Raw, Redactor, diff};
+use json_view::{Excerpt, Hints, Limits, Literals, Raw, Redactor, diff};
 use serde_json::{Value, json};
 
 fn shown(value: &Value) -> String {
     let text = value.to_string();
     let raw = Raw::parse(&text).unwrap();
-    let mut literals = Literals::default();
+    let (mut literals, mut hinted) = (Literals::default(), Literals::default());
     literals.collect(raw);
-    let redactor = Redactor::new(literals);
-    Excerpt::from(redactor.view(raw)).show(Limits::whole(100_000)).json().to_owned()
+    hinted.collect_hinted(raw, &text, &Hints::find(&text));
+    let [whole, quick] = [literals, hinted].map(|literals| {
+        Excerpt::from(Redactor::new(literals).view(raw)).show(Limits::whole(100_000)).json().to_owned()
+    });
+    assert_eq!(whole, quick, "the hints miss a secret");
+    whole
+}
+
+/// Each line of a file has a `value`, and the texts in it that must be `hidden` or `shown`.
+#[test]
+fn every_recorded_case_holds() {
+    let mut faults = Vec::new();
+    for file in ["forms", "services"] {
+        let path = format!("{}/../../fixtures/redaction/{file}.jsonl", env!("CARGO_MANIFEST_DIR"));
+        for line in std::fs::read_to_string(path).unwrap().lines() {
+            let case: Value = serde_json::from_str(line).unwrap();
+            let text = shown(&case["value"]);
+            let texts = |key: &str| {
+                case[key].as_array().into_iter().flatten().map(|text| text.as_str().unwrap()).collect::<Vec<_>>()
+            };
+            if texts("hidden").iter().any(|secret| text.contains(secret))
+                || texts("shown").iter().any(|plain| !text.contains(plain))
+            {
+                faults.push(format!("{line}\n  gave {text}"));
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
 const S: &str = "Zq7-k2Lm9x4Tt0bW1";
@@ -82,6 +108,8 @@ fn secrets_are_hidden_inside_text() {
         let text = Redactor::default().text(&template.replace('§', S)).into_owned();
         assert!(!text.contains(S) && text.contains("[redacted]"), "{template} gave {text}");
         assert_eq!(Redactor::default().text(&text), text, "redacting twice changes nothing");
+        let with_copy = shown(&json!([template.replace('§', S), format!("a copy: {S}")]));
+        assert!(!with_copy.contains(S) || template.starts_with("-----"), "{with_copy}");
     }
 }
 
@@ -166,4 +194,63 @@ fn a_comparison_says_that_a_secret_changed() {
     let changes = diff(view(r#"{"token":"a","n":1,"same":[1]}"#), view(r#"{"same":[ 1 ],"n":2,"token":"b"}"#));
     let found: Vec<_> = changes.iter().map(|change| (change.path.as_str(), change.is_secret())).collect();
     assert_eq!(found, [("/token", true), ("/n", false)]);
+}
+
+#[test]
+fn a_password_is_hidden_whole_whatever_signs_it_has() {
+    for password in [
+        "Ab3/xY9",
+        "xY9+kL2=",
+        "a@b.c!9Zk",
+        "$uper5ecret",
+        "ab&cd3fgh",
+        "Summer.Time",
+        "My;se5cret",
+        "#1,two?x",
+        "/9j+Qk7Zr",
+    ] {
+        for template in [
+            "postgres://app:§@db.example.net:5432/db",
+            "amqp://app:§@rabbit",
+            "https://app:§@example.com/a?b=c@d.org",
+            "DB_PASSWORD=§\nPORT=5432",
+            "Server=db;Password=§;Timeout=30",
+            "password: §\nport: 5432",
+            "const password = '§';",
+            "--password § --verbose",
+        ] {
+            assert_eq!(Redactor::default().text(&template.replace('§', password)), template.replace('§', "[redacted]"));
+        }
+    }
+}
+
+#[test]
+fn only_what_is_surely_a_secret_spreads() {
+    for (marked, word, spreads) in [
+        (json!({"password": "correcthorse"}), "correcthorse", true),
+        (json!({"password": "S3cr3t"}), "S3cr3t", true),
+        (json!({"otp": 482_913}), "482913", true),
+        (json!({"secrets": {"stripe": S}}), S, true),
+        (json!({"secrets": {"owner": "Accounting"}}), "Accounting", false),
+        (json!({"user": "postgres", "password": "postgres"}), "postgres", false),
+        (json!("postgres://postgres:postgres@db/shop"), "postgres", false),
+        (json!({"password": "password"}), "password", false),
+        (json!({"token": "Token has expired"}), "Token has expired", false),
+    ] {
+        assert_eq!(
+            !shown(&json!([marked, {"note": word}])).contains(&format!(r#""note":"{word}""#)),
+            spreads,
+            "{marked}"
+        );
+    }
+    assert!(shown(&json!({"otp": "482913", "order": "A4829137"})).contains("A4829137"));
+}
+
+#[test]
+fn a_secret_is_found_after_any_number_of_megabytes() {
+    let value = json!({"rows": vec!["x".repeat(1000); 1500], "last": {"password": S}, "copy": S});
+    let text = value.to_string();
+    let mut literals = Literals::default();
+    literals.collect_hinted(Raw::parse(&text).unwrap(), &text, &Hints::find(&text));
+    assert_eq!(Redactor::new(literals).text(S), "[redacted]");
 }

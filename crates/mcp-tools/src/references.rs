@@ -143,10 +143,15 @@ impl Context {
     pub(crate) async fn workflow_names(&self, name: Option<&str>) -> Result<Vec<(String, String, bool)>, Failure> {
         let filter =
             n8n_api::client::query([("excludePinnedData", Some("true".into())), ("name", name.map(String::from))]);
+        let redactor = self.redactor();
         Ok(self
             .client()
             .all(&["workflows"], &filter, |row| {
-                (row.field_text("id"), row.field_text("name"), row.get("isArchived").is_true())
+                (
+                    row.field_text("id"),
+                    redactor.text(&row.field_text("name")).into_owned(),
+                    row.get("isArchived").is_true(),
+                )
             })
             .await?)
     }

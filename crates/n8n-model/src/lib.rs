@@ -14,4 +14,4 @@ pub use execution::{Branches, Execution, ExecutionMeta, ReadError, Run, Source, 
 pub use node_types::short_type;
 pub use span::Span;
 pub use template::{Template, TemplateHit, TemplatePage};
-pub use workflow::{Graph, Link, MAIN, Node, Workflow, edits};
+pub use workflow::{Alias, Graph, Link, MAIN, Node, Workflow, aliases, edits};

@@ -14,7 +14,12 @@ pub struct Span {
 impl Span {
     /// The value here in `document`, or null.
     pub fn of(self, document: &str) -> Raw<'_> {
-        Raw::at(document, self.start as usize..self.end as usize)
+        Raw::at(document, self.range())
+    }
+
+    /// Its bytes in the document.
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
     }
 }
 

@@ -4,6 +4,7 @@ use json_view::{Excerpt, Limits, Literals, Redactor, Shown, View};
 use n8n_model::edits::edits;
 use n8n_model::{Node, Span, Workflow};
 
+use crate::aliases::{Aliases, with_aliases};
 use crate::{Definition, EditError};
 
 const EDIT_LIMITS: Limits = Limits::new(200, 5, 12, 6);
@@ -15,20 +16,25 @@ pub struct Document {
     pub(crate) redactor: Redactor,
     /// The random part of the marks that stand for its secrets in an edit.
     pub(crate) nonce: String,
+    pub(crate) aliases: Aliases,
 }
 
 impl Document {
     /// `workflow`, hiding its own secrets and those that `known` hides. If that hides nothing, neither does this.
     pub fn new(workflow: Workflow, known: &Redactor) -> Self {
         let mut secrets = Literals::default();
-        workflow.graph.nodes().iter().for_each(|node| secrets.collect(workflow.raw(node.parameters)));
-        for (_, part) in
-            workflow.root().entries().filter(|(key, _)| matches!(&**key, "pinData" | "staticData" | "activeVersion"))
+        workflow.graph.nodes().iter().for_each(|node| secrets.collect(workflow.raw(node.span)));
+        for (_, part) in workflow
+            .root()
+            .entries()
+            .filter(|(key, _)| matches!(&**key, "name" | "pinData" | "staticData" | "activeVersion"))
         {
             secrets.collect(part);
         }
         let nonce = uuid::Uuid::new_v4().simple().to_string();
-        Self { redactor: known.joined(&Redactor::new(secrets)), workflow, nonce }
+        let redactor = known.joined(&Redactor::new(secrets));
+        let (workflow, aliases) = with_aliases(workflow, &redactor);
+        Self { workflow, redactor, nonce, aliases }
     }
 
     /// A definition, to be read like a stored workflow.
@@ -36,7 +42,7 @@ impl Document {
         Ok(Self::new(definition.indexed()?, known))
     }
 
-    /// What was stored. Nothing in it is redacted.
+    /// What was stored. Nothing in it is redacted, except that a name with a secret in it is replaced by an alias.
     pub fn stored(&self) -> &Workflow {
         &self.workflow
     }

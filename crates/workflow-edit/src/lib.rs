@@ -5,6 +5,7 @@
 //! which puts each back only into the entry that it came from.
 
 mod adopt;
+mod aliases;
 mod as_sent;
 mod complete;
 mod definition;

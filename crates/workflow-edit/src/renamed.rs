@@ -32,7 +32,9 @@ impl Document {
             Some(Renamed {
                 from: old.name.clone(),
                 to: new.name.clone(),
-                has_state: state.get(state_key(&old.name).as_str()).is_some_and(|state| holds_something(*state)),
+                has_state: state
+                    .get(state_key(from.aliases.real_name(&old.name)).as_str())
+                    .is_some_and(|state| holds_something(*state)),
                 is_in_url: from.workflow.config(old).is_webhook() && has_no_webhook_id,
             })
         };
@@ -43,7 +45,10 @@ impl Document {
     pub fn moved_state(&self, renamed: &[Renamed]) -> Result<Object, EditError> {
         let mut state: Object = serde_json::from_str(self.workflow.root().get("staticData").json())
             .map_err(|error| format!("its static data cannot be written back unchanged: {error}"))?;
-        let taken: Vec<_> = renamed.iter().map(|node| (node, state.shift_remove(&state_key(&node.from)))).collect();
+        let taken: Vec<_> = renamed
+            .iter()
+            .map(|node| (node, state.shift_remove(&state_key(self.aliases.real_name(&node.from)))))
+            .collect();
         state.extend(taken.into_iter().filter_map(|(node, own)| Some((state_key(&node.to), own?))));
         Ok(state)
     }

@@ -28,9 +28,7 @@ fn edited(document: &Document, operations: Value) -> Result<Definition, String> 
         definition.apply(&serde_json::from_value(operation.clone()).unwrap()).map_err(|error| error.to_string())?;
     }
     document.restore_secrets(&mut definition).map_err(|error| error.to_string())?;
-    definition
-        .complete(Some(&Definition::read(document.stored().root()).unwrap()))
-        .map_err(|error| error.to_string())?;
+    definition.complete(Some(&document.as_stored().unwrap())).map_err(|error| error.to_string())?;
     Ok(definition)
 }
 
@@ -349,4 +347,23 @@ fn a_schedule_is_valid_where_n8n_would_run_it() {
     assert!(rule(json!({"field": "minutes", "minutesInterval": 59, "triggerAtHour": 99})));
     assert!(!rule(json!({"field": "minutes", "minutesInterval": 90})) && !rule(json!({"triggerAtHour": 24})));
     assert!(!is_valid("gmailTrigger", json!({"pollTimes": {"item": [{"mode": "custom", "cronExpression": "* *"}]}})));
+}
+
+#[test]
+fn a_name_with_a_token_is_edited_under_its_alias_and_saved_as_it_was() {
+    let name = "Call:ghp_a1B2c3D4e5F6g7H8i9J0k1L2m3";
+    let mut nodes =
+        [node(name, "webhook", json!({})), node("Next", "set", json!({"a": format!("={{{{ $('{name}').item }}}}")}))];
+    nodes[0]["id"] = "first".into();
+    let stored = json!({"name": name, "nodes": nodes, "connections": {name: {"main": [[{"node": "Next", "type": "main", "index": 0}]]}}});
+    let before = Document::new(n8n_model::Workflow::read(stored.to_string()).unwrap(), &Redactor::default());
+    assert_eq!(before.links(), ["Call:[redacted] -> Next"]);
+    let disabled = edited(&before, json!([{"op": "disableNode", "nodeName": "Call:[redacted]"}])).unwrap();
+    assert_eq!(
+        json!([disabled.name, disabled.nodes[0]["name"], disabled.nodes[1], disabled.connections]),
+        json!([name, name, stored["nodes"][1], stored["connections"]])
+    );
+    let renamed =
+        edited(&before, json!([{"op": "renameNode", "nodeName": "Call:[redacted]", "newName": "Call"}])).unwrap();
+    assert_eq!(renamed.nodes[1]["parameters"]["a"], "={{ $('Call').item }}");
 }

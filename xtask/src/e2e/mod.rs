@@ -14,6 +14,7 @@ mod queue;
 mod retries;
 mod running;
 mod samples;
+mod secrets;
 mod tester;
 mod workflows;
 
@@ -166,6 +167,9 @@ pub async fn run(filter: Option<String>) -> Result<()> {
             edits::a_nodes_state_outlasts_its_rename,
             edits::every_kind_of_caller_is_found,
             edits::groups_and_settings_are_as_n8n_has_them,
+            secrets::a_key_in_a_late_row_is_hidden_everywhere,
+            secrets::what_comes_from_the_environment_is_hidden,
+            secrets::a_name_with_a_token_is_kept_and_not_shown,
             claims::a_schedule_is_checked_before_it_is_saved,
             claims::a_failure_belongs_to_the_window_in_which_it_ended,
             claims::a_drafts_success_is_not_productions,

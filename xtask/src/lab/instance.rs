@@ -21,6 +21,8 @@ const QUIET: [(&str, &str); 11] = [
     ("N8N_LICENSE_AUTO_RENEW_ENABLED", "false"),
     ("N8N_LICENSE_SERVER_URL", "http://127.0.0.1:9/v1"),
 ];
+/// A made-up secret in n8n's environment, which its workflows may read as `$env.PARTNER_API_KEY`.
+pub const ENVIRONMENT_SECRET: &str = "PLANTED9-fr0m/the+Env";
 const MODULES_THAT_CALL_OUT: &str =
     "community-packages,mcp-registry,instance-ai,agents,chat-hub,workflow-builder,quick-connect";
 /// 2.x withholds larger executions. Its default is 100 MB; this is low so that a small scenario meets it.
@@ -203,6 +205,7 @@ fn spawn(version: &str, role: &str, folder: &std::path::Path, settings: &[(&str,
     let log = std::fs::File::create(folder.join(format!("{role}.log")))?;
     let mut command = Command::from(npm::command("node")?);
     command.arg(npm::n8n(version)?).arg(role).envs(QUIET).env("N8N_USER_FOLDER", folder);
+    command.env("PARTNER_API_KEY", ENVIRONMENT_SECRET).env("N8N_BLOCK_ENV_ACCESS_IN_NODE", "false");
     command.envs(settings.iter().cloned()).env("N8N_RUNNERS_BROKER_PORT", free_port()?.to_string());
     command.env(
         "N8N_DISABLED_MODULES",

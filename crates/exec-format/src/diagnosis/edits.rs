@@ -32,9 +32,9 @@ pub(crate) fn edited_since(case: &Case, node: NodeRuns) -> Option<Edited> {
     };
     let redactor = node.reader.redactor;
     let edits = edits(ran.version(redactor), current.version(redactor));
+    // A name with a secret in it is an alias in the execution.
+    let is_this_node = |name: &str| redactor.text(name) == node.name;
     Some(Edited::Node(
-        edits
-            .iter()
-            .any(|edit| !edit.is_cosmetic && (edit.node == Some(node.name) || edit.former_name == Some(node.name))),
+        edits.iter().any(|edit| !edit.is_cosmetic && edit.node.into_iter().chain(edit.former_name).any(is_this_node)),
     ))
 }

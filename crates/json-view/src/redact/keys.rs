@@ -1,31 +1,40 @@
 //! What a key's name says about its value.
 
+use super::values::{looks_like_token, looks_random, says_it_is_absent};
+use super::{fragments, languages};
+
 /// How likely it is, going by names alone, that a value is a secret.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Secrecy {
+    #[default]
     None,
-    /// Names such as `key` and `signature`: hidden if the value looks random.
-    IfRandom,
+    /// Names such as `key` and `signature`: hidden if the value looks like a token.
+    IfToken,
     /// Names such as `auth` and `apiKeyStaging`: hidden unless the value reads as ordinary words.
     UnlessWords,
+    /// Anything inside an object such as `secrets`: hidden there, and elsewhere only if it looks like a secret.
+    Nested,
     /// Names such as `token`: any text is hidden, while a small number is a count.
     Text,
     /// Names such as `password`: hidden whatever the value.
     Always,
 }
 
+/// Whether a setting called `name`, such as an environment variable, holds a secret.
+pub fn names_secret(name: &str) -> bool {
+    Secrecy::of_key(name) != Secrecy::None
+}
+
 impl Secrecy {
     pub(crate) fn of_key(key: &str) -> Self {
-        if key.len() > 80 || !may_name_secret(key) {
+        if key.len() > 80 || fragments::next_name(key, 0).is_none() {
             return Self::None;
         }
         let mut words = words(key);
         while words.len() > 1 && words.last().is_some_and(|word| is_filler(word)) {
             words.pop();
         }
-        if words.len() > 1
-            && words.first().is_some_and(|word| matches!(word.as_str(), "has" | "is" | "needs" | "requires" | "use"))
-        {
+        if words.len() > 1 && words.first().is_some_and(|word| is_in(QUESTIONS, word)) {
             return Self::None;
         }
         let last = words.len().saturating_sub(1);
@@ -33,9 +42,12 @@ impl Secrecy {
             let before = at.checked_sub(1).and_then(|before| words.get(before));
             words.get(at).map_or(Self::None, |word| of_word(before.map_or("", String::as_str), word))
         };
-        let describes_it = words.last().is_some_and(|word| DESCRIBING.split(' ').any(|other| other == word));
         match of_word(last) {
-            Self::None if !describes_it && (0..last).any(|at| of_word(at) >= Self::Text) => Self::UnlessWords,
+            Self::None if words.last().is_some_and(|word| is_in(DESCRIBING, word)) => Self::None,
+            Self::None if (0..last).any(|at| of_word(at) >= Self::Text) => {
+                languages::secrecy(&words).max(Self::UnlessWords)
+            }
+            Self::None => languages::secrecy(&words),
             secrecy => secrecy,
         }
     }
@@ -52,13 +64,18 @@ impl Secrecy {
         }
     }
 
-    /// What holds for the values inside an object under such a name. They have names of their own, so only certainty
-    /// is passed down.
-    pub(crate) fn inside_object(self) -> Self {
-        match self {
-            Self::Always => self,
+    /// What holds for the value of `key` in an object under such a name. It has a name of its own, so less is certain.
+    pub(crate) fn inside_object(self, key: &str) -> Self {
+        let inherited = match self {
+            Self::Always | Self::Nested => Self::Nested,
             Self::Text => Self::UnlessWords,
-            _ => Self::None,
+            _ => return Self::None,
+        };
+        let describes_it = |word: &String| is_in(DESCRIBING, word) || is_in(DESCRIBING_INSIDE, word);
+        let may_be_secret_too = |word: &String| matches!(word.as_str(), "url" | "uri" | "path" | "file" | "details");
+        match words(key).last() {
+            Some(word) if describes_it(word) && !(inherited == Self::Nested && may_be_secret_too(word)) => Self::None,
+            _ => inherited,
         }
     }
 
@@ -68,81 +85,72 @@ impl Secrecy {
             _ if says_it_is_absent(text) => false,
             // The symbol of a currency.
             Self::Text if text.len() <= 5 && text.bytes().all(|byte| byte.is_ascii_uppercase()) => false,
-            Self::IfRandom => looks_random(text, 16),
+            Self::IfToken => looks_like_token(text),
             Self::UnlessWords => {
-                looks_random(text, 8) || (text.len() >= 8 && text.contains(':') && !text.contains([' ', '/']))
+                let is_login = text.len() >= 8 && text.contains(':') && !text.contains([' ', '/']);
+                looks_random(text, 8) || (is_login && !text.starts_with(|letter: char| letter.is_ascii_digit()))
             }
-            Self::Text | Self::Always => !text.trim().is_empty(),
+            Self::Nested | Self::Text | Self::Always => !text.trim().is_empty(),
         }
     }
 
     pub(crate) fn covers_number(self, digits: &str) -> bool {
-        self == Self::Always || (self == Self::Text && digits.len() >= 8)
+        match self {
+            Self::Always => true,
+            Self::Text => digits.len() >= 8,
+            Self::Nested => digits.len() >= 4,
+            _ => false,
+        }
     }
 }
 
-/// What stands in a secret's place when there is none: a broken expression's result, an API's complaint, or the public
-/// address of a coin.
-fn says_it_is_absent(text: &str) -> bool {
-    let absent = crate::pattern!(
-        r"^0x[0-9a-fA-F]{40}$|^=?(?:(?:Bearer|Basic|Token) ?)?(?:undefined|null|\[object Object\])?$|^(?:is (?:required|too|invalid|missing|not)|must (?:be|not|contain|have)|can't be|This field |The [a-z _]+ field )"
-    );
-    text.len() < 200 && absent.is_match(text)
-}
-
-/// Whether `text` is one word of at least `length` bytes that nobody would type as a name: letters mixed with digits,
-/// or with capitals at random. Paths, file names and addresses are not.
-pub(super) fn looks_random(text: &str, length: usize) -> bool {
-    let count = |test: fn(&u8) -> bool| text.bytes().filter(test).count();
-    let (digits, letters, capitals) =
-        (count(u8::is_ascii_digit), count(u8::is_ascii_alphabetic), count(u8::is_ascii_uppercase));
-    let is_file = text
-        .rsplit_once('.')
-        .is_some_and(|(_, end)| (2..=4).contains(&end.len()) && end.bytes().all(|b| b.is_ascii_lowercase()));
-    let has_random_case = text.len() >= 16 && capitals * 4 >= letters && capitals * 4 <= letters * 3;
-    text.len() >= length
-        && !is_file
-        && !text.contains("://")
-        && !text.contains(char::is_whitespace)
-        && letters > 0
-        && (digits > 0 || has_random_case)
-}
-
-/// Parts of every name that [`Secrecy`] knows.
-pub(super) const NAME_PARTS: &str = r"(?i-u)pass|pwd|secret|token|key|auth|cookie|sig|cred|jwt|bearer|hmac|\bpat\b|_pat\b|otp|cvv|cvc|mnemonic|sessid|senha|contrase";
-
-fn may_name_secret(key: &str) -> bool {
-    crate::pattern!(NAME_PARTS).is_match(key)
-}
-
+/// First words that make a name ask about a secret.
+const QUESTIONS: &str = "has is needs requires use";
 /// Last words that make a name say something about a secret without holding it.
 const DESCRIBING: &str = "usage count type name id ids url uri endpoint at expires expiry expiration limit length size \
-    estimate field path file method mode required enabled valid status error message hint policy date time in used \
-    prefix label description notice scope scopes budget cost price address symbol source location details ref";
+    estimate field path file method mode required enabled valid status error message hint policy policies date time in used \
+    prefix label description notice scope scopes budget cost price address symbol source location details ref check";
+/// More such words, for the keys inside an object with a telling name.
+const DESCRIBING_INSIDE: &str = "lc channel environment env region provider version state attempts created updated kind \
+    algorithm digits period ttl result reason strength";
 /// Words before `token` that make it a place in a list or a unit of text.
 const OPEN_TOKENS: &str = "page next continuation sync cursor paging pagination delta max min total prompt completion \
     input output per stop eos bos pad first last";
 const SECRET_KEYS: &str = "api access secret private signing encryption license licence subscription master auth app \
-    application service account consumer client functions shared admin role ssh hmac webhook security stream";
-const OPEN_KEYS: &str = "idempotency session output input memory public partition primary cache dedupe deduplication sort foreign object row issue \
-    project destination source group unique lookup s3 file publishable";
+    application service account consumer client functions shared admin role ssh hmac webhook security stream activation \
+    recovery";
+/// Words before `key` that make it the id of a thing.
+const OPEN_KEYS: &str = "idempotency session output input memory public partition primary cache dedupe deduplication sort \
+    foreign object row issue project destination source group unique lookup s3 file publishable customer order item \
+    product contact subscriber record entity entry document invoice event message thread ticket task job field column \
+    table parent external business natural surrogate composite correlation routing resource definition template \
+    campaign category variant sku location store date day match join image asset blob storage bucket folder \
+    translation meta attribute property flag feature workflow step node form question option registrant";
+const OPEN_PASSES: &str = "boarding day season first second gate bus ski guest event";
+
+fn is_in(table: &str, word: &str) -> bool {
+    table.split(' ').any(|listed| listed == word)
+}
 
 fn of_word(before: &str, word: &str) -> Secrecy {
-    let follows = |words: &str| words.split(' ').any(|other| other == before);
+    let follows = |words: &str| is_in(words, before);
     let ends = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending));
     match word {
-        "pwd" | "otp" | "totp" | "cvv" | "cvc" | "mnemonic" | "secrets" | "passwords" | "senha" => Secrecy::Always,
-        "authorization" | "authorisation" | "cookie" | "cookies" | "jwt" | "bearer" | "apikeys" => Secrecy::Text,
-        "pass" if matches!(before, "" | "db" | "smtp" | "user" | "admin" | "mail" | "ftp" | "auth") => Secrecy::Text,
+        "pwd" | "otp" | "totp" | "cvv" | "cvc" | "mnemonic" | "secrets" | "passwords" => Secrecy::Always,
+        "code" | "codes" if follows("recovery backup scratch otp totp") => Secrecy::Always,
+        "phrase" if follows("recovery seed secret pass") => Secrecy::Always,
+        "authorization" | "authorisation" | "cookie" | "cookies" | "jwt" | "bearer" | "apikeys" | "pin" => {
+            Secrecy::Text
+        }
+        "pass" if before.is_empty() || follows("db smtp user admin mail ftp auth") => Secrecy::Text,
+        "pass" if follows(OPEN_PASSES) => Secrecy::None,
         "token" | "tokens" if follows(OPEN_TOKENS) => Secrecy::None,
         "key" | "keys" if follows(SECRET_KEYS) => Secrecy::Text,
         "key" if follows(OPEN_KEYS) => Secrecy::None,
-        "key" | "signature" | "sig" | "hmac" | "pat" => Secrecy::IfRandom,
+        "key" | "signature" | "sig" | "hmac" | "pat" => Secrecy::IfToken,
         "credential" if before == "extends" => Secrecy::None,
         "auth" | "credential" | "credentials" | "creds" | "tokens" | "pass" => Secrecy::UnlessWords,
-        _ if ends(&["password", "passwd", "passphrase", "passcode", "passwort", "secret", "contraseña"]) => {
-            Secrecy::Always
-        }
+        _ if ends(&["password", "passwd", "passphrase", "passcode", "secret"]) => Secrecy::Always,
         _ if ends(&["pagetoken", "nexttoken", "synctoken"]) => Secrecy::None,
         _ if ends(&["token", "apikey", "accesskey", "secretkey", "privatekey", "authkey", "appkey", "sessid"]) => {
             Secrecy::Text
@@ -152,12 +160,12 @@ fn of_word(before: &str, word: &str) -> Secrecy {
 }
 
 fn is_filler(word: &str) -> bool {
-    matches!(word, "value" | "string" | "hash" | "confirm" | "confirmation" | "header" | "plain" | "raw")
+    matches!(word, "value" | "string" | "hash" | "confirm" | "confirmation" | "header" | "plain" | "raw" | "text")
         || word.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// The lower-case words of `camelCase`, `snake_case`, `Kebab-Case` and `APIKey2`.
-fn words(key: &str) -> Vec<String> {
+pub(super) fn words(key: &str) -> Vec<String> {
     let mut words: Vec<String> = Vec::new();
     let mut previous = ' ';
     let mut letters = key.chars().peekable();

@@ -1,64 +1,69 @@
 //! Decides what is a secret: by the key above it, by the text around it, or because it was seen as one elsewhere.
 
+mod collect;
+mod fragments;
+mod hints;
 mod keys;
+mod languages;
 mod literals;
 mod siblings;
 mod text;
+mod values;
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, MatchKind};
-
-pub(crate) use keys::Secrecy;
-pub use literals::{Literals, URL_COMPONENT};
-pub(crate) use siblings::Siblings;
-
+pub use self::hints::Hints;
+pub(crate) use self::keys::Secrecy;
+pub use self::keys::names_secret;
+use self::literals::LiteralFinder;
+pub use self::literals::{Literals, URL_COMPONENT};
+pub(crate) use self::siblings::{Context, Siblings};
+pub use self::values::looks_like_token;
 use crate::{Excerpt, Raw, View};
 
 /// What stands in place of a secret.
 pub const REDACTED: &str = "[redacted]";
 
-/// The rules that find secrets, plus the literals known to be secret in one document.
+/// The rules that find secrets, plus the literals known to be secret in some documents. Clones share those.
 #[derive(Debug, Clone, Default)]
 pub struct Redactor {
     off: bool,
-    literals: Literals,
-    finder: Option<AhoCorasick>,
+    finders: Vec<Arc<LiteralFinder>>,
 }
 
 impl Redactor {
     /// A redactor that also hides `literals` wherever they stand.
     pub fn new(literals: Literals) -> Self {
-        let build = || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(literals.iter()).ok();
-        let finder = (!literals.is_empty()).then(build).flatten();
-        Self { off: false, literals, finder }
+        Self { off: false, finders: Vec::from_iter(LiteralFinder::of(literals).map(Arc::new)) }
     }
 
     /// A redactor that hides nothing.
     pub const fn off() -> Self {
-        Self { off: true, literals: Literals::NONE, finder: None }
+        Self { off: true, finders: Vec::new() }
     }
 
     /// A redactor that hides what either does.
     #[must_use]
     pub fn joined(&self, other: &Redactor) -> Self {
-        if self.off || other.literals.iter().all(|literal| self.literals.contains(literal)) {
-            return self.clone();
+        let mut joined = self.clone();
+        for finder in other.finders.iter().filter(|_| !self.off) {
+            if !joined.finders.iter().any(|own| Arc::ptr_eq(own, finder) || own == finder) {
+                joined.finders.push(finder.clone());
+            }
         }
-        let mut literals = self.literals.clone();
-        literals.merge(&other.literals);
-        Self::new(literals)
+        joined
     }
 
     /// About how many bytes of memory its literals take.
     pub fn memory(&self) -> usize {
-        self.finder.as_ref().map_or(0, AhoCorasick::memory_usage) + self.literals.iter().map(str::len).sum::<usize>()
+        self.finders.iter().map(|finder| finder.memory()).sum()
     }
 
     /// The view of `raw` through this redactor.
     pub fn view<'a>(&'a self, raw: Raw<'a>) -> View<'a> {
-        View { raw, redactor: self, secrecy: Secrecy::None }
+        View { raw, redactor: self, context: Context::default() }
     }
 
     /// The same for JSON that was just written, ready to be shown.
@@ -73,11 +78,11 @@ impl Redactor {
 
     /// Where the secrets in `text` are, in order and without overlap.
     pub(crate) fn spans(&self, text: &str, secrecy: Secrecy) -> Vec<Range<usize>> {
-        let mut spans = Vec::new();
-        if !self.off {
-            text::find(text, secrecy, &mut spans);
-            self.find_literals(text, &mut spans);
+        if self.off {
+            return Vec::new();
         }
+        let mut spans: Vec<_> = text::find(text, secrecy).into_iter().map(|found| found.place).collect();
+        self.finders.iter().for_each(|finder| finder.find(text, &mut spans));
         merged(spans)
     }
 
@@ -92,18 +97,12 @@ impl Redactor {
             return self.hide(key, Secrecy::None);
         }
         let mut spans = Vec::new();
-        self.find_literals(&key, &mut spans);
-        replaced(key, &spans)
+        self.finders.iter().for_each(|finder| finder.find(&key, &mut spans));
+        replaced(key, &merged(spans))
     }
 
     pub(crate) fn hides_number(&self, digits: &str, secrecy: Secrecy) -> bool {
-        !self.off && (secrecy.covers_number(digits) || self.literals.contains(digits))
-    }
-
-    fn find_literals(&self, text: &str, spans: &mut Vec<Range<usize>>) {
-        if let Some(finder) = self.finder.as_ref().filter(|finder| text.len() >= finder.min_pattern_len()) {
-            spans.extend(finder.find_iter(text).map(|found| found.range()));
-        }
+        !self.off && (secrecy.covers_number(digits) || self.finders.iter().any(|finder| finder.contains(digits)))
     }
 }
 

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use exec_format::Execution;
 use exec_format::retry::{DraftObstacle, RestartPoint, draft_obstacle, unreached_edits};
 use json_view::{Call, clip};
+use n8n_api::ExecutionMeta;
 use n8n_api::client::Error;
-use n8n_api::{ExecutionMeta, Workflow};
 use serde_json::json;
 use workflow_edit::Document;
 
@@ -91,7 +91,7 @@ async fn refuse_untried_draft(
 ) -> Result<(), Failure> {
     let version = stored_version(context, family, failed).await?;
     let id = &failed.meta().id;
-    let why = match draft_obstacle(failed, version.as_ref(), draft.stored()) {
+    let why = match draft_obstacle(failed, version.as_ref().map(Document::stored), draft.stored()) {
         None => return Ok(()),
         Some(DraftObstacle::Renamed { from, to }) => format!(
             "\"{from}\" of execution {id} is now called \"{to}\", and n8n finds a run's data by name; rename it back for the retry, or start a new execution"
@@ -115,12 +115,12 @@ async fn stored_version(
     context: &Context,
     family: &Family<'_>,
     failed: &Arc<Execution>,
-) -> Result<Option<Workflow>, Failure> {
+) -> Result<Option<Document>, Failure> {
     let first = family.first_attempt(failed).await?;
     let Some(version_id) = first.version_id().filter(|_| first.ran_same_workflow(failed)) else { return Ok(None) };
     match context.client().workflow_version(&failed.meta().workflow_id, version_id).await {
         Err(error) if error.is_transient() => Err(error.into()),
-        found => Ok(found.ok()),
+        found => Ok(found.ok().map(|version| context.document(version))),
     }
 }
 

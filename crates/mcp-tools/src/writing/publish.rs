@@ -35,7 +35,7 @@ pub(super) async fn save(
 
 /// Gives the id of the version that was made, if n8n's answer has it.
 async fn put(context: &Context, before: &Document, new: &Definition, as_draft: bool) -> Result<Option<String>, Error> {
-    let body = new.body(Definition::read(before.stored().root()).ok().as_ref());
+    let body = new.body(before.as_stored().ok().as_ref());
     let query = Vec::from_iter(as_draft.then(|| ("publishIfActive", "false".into())));
     let answer = context.client().send(Method::PUT, &["workflows", &before.stored().id], &query, Some(body)).await?;
     Ok(answered_workflow(answer).ok().and_then(|saved| saved.version_id))
@@ -60,8 +60,8 @@ pub(crate) async fn publish(
     if let Some(version) = version.filter(|_| wanted != current.stored().version_id)
         && !context.client().has_drafts().await?
     {
-        let Definition { nodes, connections, .. } = Definition::read(version.stored().root())?;
-        let restored = Definition { nodes, connections, ..Definition::read(current.stored().root())? };
+        let Definition { nodes, connections, .. } = version.as_stored()?;
+        let restored = Definition { nodes, connections, ..current.as_stored()? };
         refuse_if_changed(context, current).await?;
         wanted.clone_from(&save(context, current, &restored, false).await?.stored().version_id);
     }
@@ -108,7 +108,7 @@ pub(super) async fn refuse_if_changed(context: &Context, before: &Document) -> R
     // The name and the settings are outside of versions.
     let is_unchanged = (&old.version_id, &old.active_version_id, old.active, old.archived, old.tags())
         == (&new.version_id, &new.active_version_id, new.active, new.archived, new.tags())
-        && Definition::read(old.root())? == Definition::read(new.root())?;
+        && before.as_stored()? == now.as_stored()?;
     if is_unchanged {
         return Ok(now);
     }
@@ -183,7 +183,7 @@ async fn restore(context: &Context, before: &Document, now: &Document) -> Result
     let old = before.stored();
     let has_drafts = context.client().has_drafts().await?;
     if !has_drafts {
-        put(context, now, &Definition::read(old.root())?, false).await?;
+        put(context, now, &before.as_stored()?, false).await?;
     }
     activate(context, &old.id, old.active_version_id.as_deref().filter(|_| has_drafts)).await?;
     context.read_again(&old.id).await

@@ -59,7 +59,7 @@ pub(crate) async fn update(
 ) -> Result<Response, Failure> {
     let (old, Change { mut edited, tags, mut notes }) = (before.stored(), change);
     refuse_stale(context, before, terms).await?;
-    let stored = Definition::read(old.root())?;
+    let stored = before.as_stored()?;
     notes.extend(without_discarded(&mut edited, Some(&stored)));
     if edited != stored {
         notes.extend(edited.complete(Some(&stored))?);
@@ -81,7 +81,7 @@ pub(crate) async fn update(
     let mut outcome = Outcome {
         id: old.id.clone(),
         version_id: old.version_id.clone(),
-        renamed_from: (edited.name != stored.name).then(|| stored.name.clone()),
+        renamed_from: (edited.name != stored.name).then(|| old.name.clone()),
         previous_tags: tags.as_ref().map(|_| old.tags()),
         warnings,
         notes,
@@ -106,7 +106,7 @@ pub(crate) async fn update(
         edited.static_data = moved_state(&now, &renamed)?;
         now = save(context, before, &edited, reach.as_draft).await?;
     }
-    let kept = Definition::read(now.stored().root())?;
+    let kept = now.as_stored()?;
     outcome.notes.extend(not_stored(&edited, &kept));
     outcome.saved = kept != stored || tags.is_some();
     let so_far = |now: &Document| {

@@ -40,7 +40,10 @@ async fn a_scan_says_where_it_stopped_and_its_cursor_misses_nothing() {
     let reply = agent.reply("search_executions", json!({"text": "absent"})).await;
     assert_eq!(
         (&reply["data"]["scanned"], &reply["message"]),
-        (&json!(100), &json!("Found in 0 of 100 executions; older ones were not scanned"))
+        (
+            &json!(100),
+            &json!("Found in 0 of 100 executions; hidden values are not searched; older ones were not scanned")
+        )
     );
 }
 

@@ -5,6 +5,7 @@ mod arguments;
 #[path = "../../../../xtask/src/lab/catalogue.rs"]
 mod catalogue;
 mod client;
+mod copies;
 mod diagnosis;
 mod faults;
 mod freshness;

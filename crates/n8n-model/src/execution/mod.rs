@@ -6,7 +6,7 @@ mod run;
 
 use bytestring::ByteString;
 use indexmap::IndexMap;
-use json_view::{Cursor, Kind, Raw};
+use json_view::{Cursor, Hints, Kind, Raw};
 
 pub use self::editor_reply::from_editor_reply;
 pub use self::meta::{ExecutionMeta, id_order};
@@ -34,6 +34,10 @@ impl From<serde_json::Error> for ReadError {
 #[derive(Debug, Clone, Default)]
 pub struct Execution {
     body: ByteString,
+    /// Where in the reply something may mark a secret.
+    pub secret_hints: Hints,
+    /// The parts beside runs and nodes that can hold secrets, such as the items that were due or held by a loop.
+    pub other_data: Vec<Span>,
     /// The whole execution.
     pub span: Span,
     /// Its id, status and times.
@@ -68,7 +72,7 @@ pub struct Execution {
     pub is_emptied_by_policy: bool,
 }
 
-/// From this size on, checking the text is worth a thread beside the one that indexes it.
+/// From this size on, checking the text and searching it are each worth a thread beside the one that indexes it.
 const PARALLEL_BYTES: usize = 1 << 20;
 
 impl Execution {
@@ -80,12 +84,13 @@ impl Execution {
             return Err(ReadError::Other("larger than 4 GB"));
         }
         let check = || Raw::parse(&body).map(drop);
-        let (checked, execution) = match body.len() < PARALLEL_BYTES {
-            true => (check(), Self::index(&mut Cursor::new(&body))),
+        let search = || Hints::find(&body);
+        let (checked, secret_hints, execution) = match body.len() < PARALLEL_BYTES {
+            true => (check(), search(), Self::index(&mut Cursor::new(&body))),
             false => std::thread::scope(|scope| {
-                let checking = scope.spawn(check);
+                let (checking, searching) = (scope.spawn(check), scope.spawn(search));
                 let execution = Self::index(&mut Cursor::new(&body));
-                (checking.join().unwrap_or_else(|_| check()), execution)
+                (checking.join().unwrap_or_else(|_| check()), searching.join().unwrap_or_else(|_| search()), execution)
             }),
         };
         checked?;
@@ -93,9 +98,9 @@ impl Execution {
             return Err(ReadError::Other("a reply of the editor's internal API"));
         }
         if execution.runs.is_empty() && (execution.meta.id.is_empty() || execution.meta.mode.is_empty()) {
-            return Self::only_listed(&body).map(|execution| Self { body, ..execution });
+            return Self::only_listed(&body).map(|execution| Self { body, secret_hints, ..execution });
         }
-        Ok(Self { body, ..execution })
+        Ok(Self { body, secret_hints, ..execution })
     }
 
     /// The whole execution.
@@ -135,7 +140,7 @@ impl Execution {
     pub fn memory(&self) -> usize {
         const PER_NODE_OR_LINK: usize = 400;
         let graph = (self.graph.nodes().len() + self.graph.links().len()) * PER_NODE_OR_LINK;
-        self.size() + graph + self.runs.values().flatten().map(Run::memory).sum::<usize>()
+        self.size() + graph + self.secret_hints.memory() + self.runs.values().flatten().map(Run::memory).sum::<usize>()
     }
 
     /// A list of one execution, as `?limit=1&includeData=true` and n8n's own node give it, is as good as that execution.
@@ -175,6 +180,7 @@ impl Execution {
                 cursor.object(|key, cursor| execution.read_data(&key, cursor));
             }
             "workflowData" => _ = cursor.object(|key, cursor| execution.read_workflow(&key, cursor)),
+            "customData" => execution.other_data.push(cursor.skip().into()),
             "dataTooLargeToDisplay" => execution.is_withheld = cursor.value().is_true(),
             key => execution.meta.set(key, cursor.value()),
         });
@@ -188,6 +194,9 @@ impl Execution {
             "executionData" => drop(cursor.object(|key, cursor| {
                 if key == "nodeExecutionStack" {
                     self.pending = cursor.skip().into();
+                    self.other_data.push(self.pending);
+                } else {
+                    self.other_data.push(cursor.skip().into());
                 }
             })),
             "parentExecution" => self.parent_id = cursor.value().get("executionId").scalar().map(String::from),
@@ -213,7 +222,11 @@ impl Execution {
 
     fn read_workflow(&mut self, key: &str, cursor: &mut Cursor) {
         match key {
-            "name" => self.workflow_name = cursor.value().text().unwrap_or_default().into(),
+            "name" => {
+                self.other_data.push(cursor.clone().skip().into());
+                self.workflow_name = cursor.value().text().unwrap_or_default().into();
+            }
+            "staticData" | "pinData" | "activeVersion" => self.other_data.push(cursor.skip().into()),
             "settings" => self.settings = cursor.skip().into(),
             "activeVersionId" => self.published_version_id = cursor.value().text().map(String::from),
             key => self.graph.read_entry(key, cursor),

@@ -1,11 +1,13 @@
 //! A stored workflow, or one of its versions.
 
+mod aliases;
 pub mod edits;
 mod graph;
 
 use jiff::Timestamp;
 use json_view::{Cursor, Raw, Redactor};
 
+pub use self::aliases::{Alias, aliases};
 use self::edits::Version;
 pub use self::graph::{Graph, Link, MAIN, Node};
 use crate::node_types::NodeConfig;

@@ -29,6 +29,18 @@ impl Definition {
         }
     }
 
+    /// Makes the links from and to `old` those of `new`.
+    pub(crate) fn rename_in_links(&mut self, old: &str, new: &str) {
+        let renamed = |(from, kinds)| (if from == old { new.to_owned() } else { from }, kinds);
+        // What a deleted node of the new name left behind must not become this one's.
+        self.connections = std::mem::take(&mut self.connections)
+            .into_iter()
+            .filter(|(from, _)| from != new || old == new)
+            .map(renamed)
+            .collect();
+        self.redirect_links(old, new);
+    }
+
     /// Makes the links that lead to `old` lead to `new`.
     pub(crate) fn redirect_links(&mut self, old: &str, new: &str) {
         self.retain_links(|link, target| {

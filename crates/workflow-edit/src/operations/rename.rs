@@ -1,9 +1,11 @@
 //! Renames a node, along with everything that refers to it by name.
 
+use json_view::REDACTED;
 use n8n_model::expression::{is_code, node_references};
 use serde_json::Value;
 
 use crate::definition::name_of;
+use crate::secrets::shown;
 use crate::{Definition, EditError};
 
 impl Definition {
@@ -11,15 +13,15 @@ impl Definition {
         if new.trim().is_empty() || (old != new && self.nodes.iter().any(|node| name_of(node) == new)) {
             return Err(format!("the name \"{}\" is empty or taken", json_view::clip(new, 100)).into());
         }
+        let looks_the_same =
+            |name: &str| name != old && (name.starts_with(old) || old.starts_with(name)) && name.contains(REDACTED);
+        if old.contains(REDACTED) && self.nodes.iter().map(name_of).any(looks_the_same) {
+            return Err("another node's name differs from this one only by a secret, so rename it in n8n's editor"
+                .to_owned()
+                .into());
+        }
         self.node_mut(old)?.insert("name".into(), new.into());
-        let renamed = |(from, kinds)| (if from == old { new.to_owned() } else { from }, kinds);
-        // What a deleted node of the new name left behind must not become this one's.
-        self.connections = std::mem::take(&mut self.connections)
-            .into_iter()
-            .filter(|(from, _)| from != new || old == new)
-            .map(renamed)
-            .collect();
-        self.redirect_links(old, new);
+        self.rename_in_links(old, new);
         self.nodes
             .iter_mut()
             .filter_map(|node| node.get_mut("parameters"))
@@ -33,8 +35,8 @@ fn follow(key: &str, value: &mut Value, old: &str, new: &str) {
         Value::Object(object) => object.iter_mut().for_each(|(key, child)| follow(key, child, old, new)),
         Value::Array(array) => array.iter_mut().for_each(|child| follow(key, child, old, new)),
         // A name is written as it is, or with escapes.
-        Value::String(text) if (text.contains(old) || text.contains('\\')) && is_code(key, text) => {
-            for reference in node_references(text).into_iter().rev().filter(|reference| reference.name == old) {
+        Value::String(text) if (shown(text).contains(old) || text.contains('\\')) && is_code(key, text) => {
+            for reference in node_references(text).into_iter().rev().filter(|reference| shown(&reference.name) == old) {
                 let quoted = |quote| escaped(new, quote);
                 let written = reference.quote.map_or_else(|| format!("[\"{}\"]", quoted('"')), quoted);
                 text.replace_range(reference.place, &written);

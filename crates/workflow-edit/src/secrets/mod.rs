@@ -52,6 +52,7 @@ impl Document {
             restored.extend(restorer.secrets.iter().map(|secret| (restorer.name.clone(), secret.text.as_str())));
         }
         Restorer::new(None, "", Some(&stored.settings)).unmarked("/settings", &edited.settings)?;
+        self.restore_names(edited);
         if restored.is_empty() {
             return Ok(());
         }

@@ -145,7 +145,9 @@ impl Tool for ListExecutions {
 
 /// n8n's rows have no names. Gives those that can be read, and a note if some cannot.
 async fn workflow_names(context: &Context, ids: BTreeSet<String>) -> (HashMap<String, String>, Vec<String>) {
-    let read = |id: String| async move { context.client().workflow(&id).await.map(|workflow| (id, workflow.name)) };
+    let read = |id: String| async move {
+        context.client().workflow(&id).await.map(|workflow| (id, context.redactor().text(&workflow.name).into_owned()))
+    };
     let results: Vec<_> = futures::stream::iter(ids).map(read).buffer_unordered(NAMES_AT_ONCE).collect().await;
     let problem = results.iter().filter_map(|result| result.as_ref().err()).find(|error| **error != Error::NotFound);
     let notes = Vec::from_iter(problem.map(|error| format!("some workflow names are missing: {error}")));

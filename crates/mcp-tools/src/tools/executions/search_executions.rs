@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use exec_format::{Depth, Execution, Occurrence, Search, plural};
+use exec_format::{Depth, Execution, Occurrence, Redaction, Search, plural};
 
 use crate::Progress;
 use crate::context::blocking;
@@ -40,13 +40,16 @@ impl Tool for SearchExecutions {
 
     async fn run(self, context: Context) -> Result<Response, Failure> {
         let search = Search::new(&self.text)?;
+        // It is said for every text alike, so it confirms no guess at a secret.
+        let unsearched =
+            if context.options.redaction == Redaction::On { "; hidden values are not searched" } else { "" };
         if let Some(id) = &self.id {
             let id = context.execution_id(id)?;
             let found = examine(&context, &search, context.loader.execution(&id, &context.progress).await?)
                 .await
                 .map_err(|why| format!("execution {id} cannot be searched: {why}"))?;
             let message = found.as_ref().map_or_else(
-                || format!("Not found in execution {id}"),
+                || format!("Not found in execution {id}{unsearched}"),
                 |found| format!("Entered at {}; {}", found.entered_at, found.fate),
             );
             let data = Data {
@@ -68,7 +71,7 @@ impl Tool for SearchExecutions {
             let latest = matches
                 .first()
                 .map(|found| format!("; in the latest, {}: {}", found.id, found.fate))
-                .unwrap_or_default();
+                .unwrap_or_else(|| unsearched.into());
             let message =
                 format!("Found in {count} of {}{latest}{}", plural(coverage.scanned, "execution"), coverage.caveat());
             let older = coverage

@@ -1,7 +1,7 @@
 //! `list_workflows`
 
 use exec_format::{plural, time};
-use json_view::Raw;
+use json_view::{Raw, Redactor};
 use n8n_api::client::{Error, query};
 use n8n_api::short_type;
 
@@ -68,7 +68,7 @@ impl Tool for ListWorkflows {
         let limit = self.limit.unwrap_or(DEFAULT_LIMIT).clamp(1, 1000);
         // Each row with the cursor that starts at it.
         let mut found: Vec<(Row, String)> = Vec::new();
-        let mut unread = None;
+        let (mut unread, redactor) = (None, context.redactor());
         for read in 1..=MOST_PAGES {
             let filter = query([
                 ("limit", Some(PAGE_ROWS.to_string())),
@@ -77,7 +77,7 @@ impl Tool for ListWorkflows {
                 ("tags", self.tags.iter().flatten().find(|tag| !tag.contains(',')).cloned()),
                 ("cursor", page.clone()),
             ]);
-            let (rows, next) = context.client().page(&["workflows"], &filter, |raw| self.row(raw)).await?;
+            let (rows, next) = context.client().page(&["workflows"], &filter, |raw| self.row(raw, &redactor)).await?;
             let at = |position: usize| format!("{position}~{}", page.as_deref().unwrap_or_default());
             found.extend(
                 rows.into_iter().enumerate().skip(passed).filter_map(|(position, row)| Some((row?, at(position)))),
@@ -119,7 +119,7 @@ impl Tool for ListWorkflows {
 
 impl ListWorkflows {
     /// The row of a workflow that passes the filters.
-    fn row(&self, raw: Raw) -> Option<Row> {
+    fn row(&self, raw: Raw, redactor: &Redactor) -> Option<Row> {
         let fields: std::collections::HashMap<_, _> = raw.entries().collect();
         let get = |key: &str| fields.get(key).copied().unwrap_or_default();
         let types: Vec<String> = get("nodes")
@@ -129,11 +129,11 @@ impl ListWorkflows {
             .collect();
         let row = Row {
             id: get("id").scalar()?.into(),
-            name: get("name").text().unwrap_or_default().into(),
+            name: redactor.view(get("name")).text().unwrap_or_default().into(),
             active: get("active").is_true(),
             archived: get("isArchived").is_true().then_some(true),
             nodes: types.len(),
-            tags: get("tags").elements().map(|tag| tag.field_text("name")).collect(),
+            tags: get("tags").elements().map(|tag| redactor.text(&tag.field_text("name")).into_owned()).collect(),
             updated_at: get("updatedAt").text().and_then(|text| text.parse().ok()).map(time),
         };
         let is_type = |kind: &String, wanted: &str| {

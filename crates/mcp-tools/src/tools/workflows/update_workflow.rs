@@ -73,6 +73,8 @@ impl Tool for UpdateWorkflow {
         }
         // The secrets of a restored version are its own.
         version.as_ref().unwrap_or(&before).restore_secrets(&mut edited)?;
+        // The workflow's own name is not part of a version.
+        before.restore_names(&mut edited);
         let terms = Terms {
             base_version_id: self.base_version_id,
             publish: self.publish == Some(true),
