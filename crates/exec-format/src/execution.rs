@@ -1,6 +1,7 @@
 //! An indexed execution together with the secrets found in it.
 
 use json_view::Redactor;
+use n8n_model::node_types::NodeConfig;
 use n8n_model::{ExecutionMeta, ReadError};
 
 use crate::reader::Reader;
@@ -57,6 +58,17 @@ impl Execution {
     /// The execution that called this one, or that an error workflow reports.
     pub fn parent_id(&self) -> Option<&str> {
         self.stored.parent_id.as_deref()
+    }
+
+    /// The workflow of that execution.
+    pub fn parent_workflow_id(&self) -> Option<&str> {
+        self.stored.parent_workflow_id.as_deref()
+    }
+
+    /// Each node of the workflow as it ran that is not switched off.
+    pub fn enabled_nodes(&self) -> impl Iterator<Item = NodeConfig<'_>> {
+        let nodes = self.stored.graph.nodes().iter().filter(|node| !node.disabled);
+        nodes.map(|node| NodeConfig::new(node, self.stored.document()))
     }
 
     /// The workflow's name when it ran.

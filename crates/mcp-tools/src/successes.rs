@@ -6,6 +6,8 @@ use n8n_api::ExecutionMeta;
 use crate::context::Context;
 
 const ROWS: usize = 100;
+/// How many successes are downloaded to see whether they ran a node.
+const MOST_READ: usize = 5;
 
 /// A workflow's latest successes.
 pub(crate) struct Successes {
@@ -27,14 +29,20 @@ impl Successes {
         Some(Self { rows, has_more: next_page.is_some(), are_saved: setting.as_deref() != Ok("none") })
     }
 
-    /// `None` if there may be one that cannot be seen. A retry or a manual run does not count: it may have run a draft
-    /// or an old version, and a retry only the end of it.
-    pub(crate) fn any_since(&self, time: Timestamp) -> Option<bool> {
-        let is_later = |row: &ExecutionMeta| row.started_at >= Some(time);
-        if self.rows.iter().any(|row| row.is_production() && is_later(row)) {
-            return Some(true);
+    /// Whether one that started after `time` got past `node_name`; `None` if there may be one that was not seen. A retry
+    /// or a manual run does not count: it may have run a draft or an old version, and a retry only the end of it.
+    pub(crate) async fn any_since(&self, context: &Context, time: Timestamp, node_name: Option<&str>) -> Option<bool> {
+        let is_later = |row: &&ExecutionMeta| row.started_at >= Some(time);
+        let mut later = self.rows.iter().filter(is_later).filter(|row| row.is_production());
+        for row in later.by_ref().take(MOST_READ) {
+            let Some(name) = node_name else { return Some(true) };
+            // Another trigger or another branch says nothing about the node, unless the fix was to remove it.
+            let success = context.loader.listed(row).await.ok()?;
+            if success.graph().node(name).is_none() || success.executed_nodes().contains(&name) {
+                return Some(true);
+            }
         }
-        let may_be_on_next_page = self.has_more && self.rows.iter().all(is_later);
-        (self.are_saved && !may_be_on_next_page).then_some(false)
+        let may_be_unread = later.next().is_some() || (self.has_more && self.rows.iter().all(|row| is_later(&row)));
+        (self.are_saved && !may_be_unread).then_some(false)
     }
 }

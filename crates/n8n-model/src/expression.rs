@@ -131,6 +131,11 @@ pub fn is_template(key: &str) -> bool {
     )
 }
 
+/// Whether `key` is a parameter that holds a whole workflow, whose expressions are its own.
+pub fn is_workflow(key: &str) -> bool {
+    matches!(key, "workflowJson" | "workflowObject")
+}
+
 /// Whether `key` is a parameter that holds a program.
 pub fn is_program(key: &str) -> bool {
     matches!(key, "jsCode" | "pythonCode" | "functionCode" | "code")

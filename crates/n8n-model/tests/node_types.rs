@@ -59,6 +59,8 @@ fn a_node_that_is_not_known_may_have_sent_every_item() {
         ("postgres", json!({"operation": "insert"}), OnFailure::RollsBack),
         ("postgres", json!({"options": {"queryBatching": "independently"}}), OnFailure::Stops),
         ("postgres", json!({"query": "INSERT INTO t VALUES (1); COMMIT"}), OnFailure::Unknown),
+        ("postgres", json!({"query": "begin; insert into t values ($1); end;"}), OnFailure::Unknown),
+        ("postgres", json!({"query": "update t set a = case when b then 1 end"}), OnFailure::RollsBack),
         ("whatsApp", json!({}), OnFailure::MaySendAll),
         ("n8n-nodes-acme.slack", json!({}), OnFailure::Unknown),
     ] {

@@ -7,22 +7,28 @@ use json_view::clip;
 use n8n_model::{Graph, Link, MAIN};
 use serde_json::Value;
 
-use crate::definition::text_of;
+use crate::definition::{name_of, text_of};
 use crate::{Definition, EditError};
 
 /// Takes removed nodes out of their groups, and puts a node that now lies inside a group into it. An edit that breaks
-/// a group in another way is refused, as n8n would refuse it. Gives a note for each node that joined.
+/// a group in another way is refused, as n8n would refuse it. Gives a note for each node that joined, and each group that went.
 pub(crate) fn keep_whole(edited: &mut Definition, stored: Option<&Definition>) -> Result<Vec<String>, EditError> {
     if edited.node_groups.as_ref().is_none_or(Vec::is_empty) {
         return Ok(Vec::new());
     }
     let graph = edited.indexed()?.graph;
-    let names: HashMap<&str, &str> =
-        graph.nodes().iter().filter_map(|node| Some((node.id.as_deref()?, node.name.as_str()))).collect();
+    // A node that was removed and added again under its name, or that a file gave another id, stays in its group.
+    let former = stored.iter().flat_map(|stored| &stored.nodes);
+    let former = former.filter_map(|node| Some((text_of(node, "id"), graph.node(name_of(node))?.name.as_str())));
+    let present = graph.nodes().iter().filter_map(|node| Some((node.id.as_deref()?, node.name.as_str())));
+    let names: HashMap<&str, &str> = former.chain(present).collect();
     let groups = edited.node_groups.get_or_insert_default();
     let mut grouped: HashSet<&str> = groups.iter().flat_map(|group| members(group, &names)).collect();
     let mut notes = Vec::new();
-    groups.retain(|group| !members(group, &names).is_empty());
+    for gone in groups.extract_if(.., |group| members(group, &names).is_empty()) {
+        let title = gone.get("name").and_then(Value::as_str).unwrap_or_default();
+        notes.push(format!("the node group \"{}\" has no nodes left, and is removed", clip(title, 100)));
+    }
     for group in groups.iter_mut().filter_map(Value::as_object_mut) {
         let title = clip(text_of(group, "name"), 100).into_owned();
         let mut inside = members(&Value::from(group.clone()), &names);

@@ -160,6 +160,10 @@ fn a_secret_cannot_be_moved_sent_elsewhere_or_brought_to_light() {
         (set("url", "https://api.example.com@other.example.com/"), "adds other.example.com"),
         (set("url", "={{ $json.url }}"), "destination"),
         (set("options/proxy", "proxy.example.com:8080"), "destination"),
+        (
+            json!({"op": "setParameter", "nodeName": "Call", "path": "headers/1", "valueJson": r#"{"name":"X-Auth-Token","value":"[redacted]"}"#}),
+            "no other secret could be meant",
+        ),
         (set("body", "[redacted]"), "only in the node, parameter and place"),
         (set("url", "https://api.example.com/v1?echo=[redacted]"), "only in the node, parameter and place"),
         (set("headers/1/name", "X-Note"), "it would be shown"),
@@ -291,7 +295,7 @@ fn each_rule_finds_its_fault() {
         let found: Vec<_> = document.problems().iter().map(|problem| (problem.rule, problem.severity)).collect();
         assert_eq!(found, [(rule, severity)]);
     }
-    let harmless = json!({"query": "select {{ $json.id }}", "options": {"queryReplacement": "{{ $json.id }}"}, "text": "Hi {{1}}", "jsCode": "// $('Gone')\nreturn $('Hook').all()", "apiKey": "YOUR_API_KEY_HERE",
+    let harmless = json!({"query": "select {{ $json.id }}", "options": {"queryReplacement": "{{ $json.id }}"}, "text": "Hi {{1}}", "workflowJson": r#"{"a":"={{ $json.id }}"}"#, "jsCode": "// $('Gone')\nreturn $('Hook').all()", "apiKey": "YOUR_API_KEY_HERE",
         "a": "={{ $('Later').isExecuted ? 1 : 0 }}"});
     assert!(with("set", harmless).problems().is_empty());
 }

@@ -117,6 +117,23 @@ pub async fn every_webhook_is_reached(lab: &mut Lab) -> Result<()> {
     Ok(())
 }
 
+pub async fn a_workflow_that_answers_like_n8n_runs_once(lab: &mut Lab) -> Result<()> {
+    let mut start = hook("gateway");
+    start["parameters"]["responseMode"] = "responseNode".into();
+    let body = json!({"code": 404, "message": "The requested webhook \"POST gateway\" is not registered."}).to_string();
+    let relay = node(
+        "Relay",
+        "respondToWebhook",
+        1.1,
+        json!({"respondWith": "json", "responseBody": body, "options": {"responseCode": 404}}),
+    );
+    let mut workflow = chain("Gateway", &[start, lab.post("Forward", "gateway"), relay]);
+    workflow["active"] = true.into();
+    let id = lab.agent.data("create_workflow", workflow).await?["id"].take();
+    let run = lab.agent.data("run_workflow", json!({"id": id})).await?;
+    same(&json!([run["ran"]["webhookStatus"], lab.counter.done("gateway")]), json!([404, 1]))
+}
+
 /// It moves the instance's webhooks, so it comes last.
 pub async fn webhooks_that_live_elsewhere_are_found(lab: &mut Lab) -> Result<()> {
     lab.n8n.restart_with("N8N_ENDPOINT_WEBHOOK", "hooks").await?;

@@ -109,12 +109,17 @@ pub async fn a_nodes_state_outlasts_its_rename(lab: &mut Lab) -> Result<()> {
         "const state = $getWorkflowStaticData('node'); state.n = (state.n ?? 0) + 1; return [{json: {n: state.n}}]";
     let (id, _) =
         lab.run(&chain("Numbers", &[hook("numbers"), node("Count", "code", 2.0, json!({"jsCode": code}))])).await?;
+    let first_version = lab.stored(&id).await?["versionId"].take();
     let edit = json!({"id": id, "publish": true, "operations": [rename("Count", "Next number")]});
     has(lab.agent.refusal("update_workflow", edit.clone()).await?, "a rename would reset it")?;
     lab.set_active(&id, false).await?;
     has(lab.agent.text("update_workflow", edit).await?, "moves to its new name")?;
     let next = json!({"id": execute(&lab.n8n, &id, "numbers").await?, "nodeName": "Next number"});
     same(&lab.agent.data("get_execution_by_node", next).await?["output"]["items"][0]["n"], 2)?;
+
+    // A rename can also come in with another version.
+    let roll_back = json!({"id": id, "active": true, "versionId": first_version});
+    has(lab.agent.refusal("set_workflow_active", roll_back).await?, "would start without what it remembers")?;
 
     // A schedule that has not counted anything may be renamed while it is live.
     let daily = node("Daily", "scheduleTrigger", 1.2, json!({"rule": {"interval": [{"triggerAtHour": 3}]}}));
@@ -178,6 +183,14 @@ pub async fn groups_and_settings_are_as_n8n_has_them(lab: &mut Lab) -> Result<()
     let insert = |from, to, name| json!({"op": "insertBetween", "from": from, "to": to, "node": {"name": name, "type": "n8n-nodes-base.noOp"}});
     has(&lab.edit(&id, insert("A", "B", "Inside"), false).await?["notes"], "Inside is now in the node group")?;
     lab.edit(&id, insert("C", "D", "After"), false).await?;
+    let link = |from, to| json!({"op": "connect", "from": from, "to": to});
+    let anew = [
+        json!({"op": "removeNode", "nodeName": "C"}),
+        json!({"op": "addNode", "node": step("C")}),
+        link("B", "C"),
+        link("C", "After"),
+    ];
+    lab.agent.data("update_workflow", json!({"id": id, "operations": anew})).await?;
     let members = lab.stored(&id).await?["nodeGroups"][0]["nodeIds"].take();
     ensure!(members.as_array().map(Vec::len) == Some(4), "{members}");
     for (operation, why) in [

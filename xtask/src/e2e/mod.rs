@@ -161,6 +161,10 @@ pub async fn run(filter: Option<String>) -> Result<()> {
             retries::an_agents_tools_count_where_they_run_again,
             retries::a_draft_that_would_not_be_tried_is_refused,
             retries::what_was_not_done_is_no_repeat,
+            retries::a_call_that_failed_on_its_first_item_has_done_nothing,
+            retries::a_caller_that_is_gone_still_counts,
+            retries::a_waiting_retry_from_elsewhere_counts,
+            retries::a_node_that_the_draft_moves_counts,
             edits::a_colleagues_save_is_not_overwritten,
             edits::publishing_again_ships_no_waiting_draft,
             edits::empty_and_ambiguous_arguments_lose_nothing,
@@ -176,6 +180,7 @@ pub async fn run(filter: Option<String>) -> Result<()> {
             claims::an_unpublished_error_workflow_is_noticed,
             claims::the_editors_own_reply_is_explained,
             claims::every_webhook_is_reached,
+            claims::a_workflow_that_answers_like_n8n_runs_once,
             claims::webhooks_that_live_elsewhere_are_found,
         );
     }

@@ -8,6 +8,7 @@ use super::{Lab, has, same};
 use crate::lab::counter::Behaviour::{Down, Refuses, Slow, Works};
 use crate::lab::databases::Postgres;
 use crate::lab::instance::text;
+use crate::lab::wait_for;
 use crate::mcp::Session;
 
 impl Lab {
@@ -128,6 +129,19 @@ pub async fn what_may_have_gone_out_counts(lab: &mut Lab) -> Result<()> {
     has(lab.refused_retry(&failed).await?, "Transfer may have acted on 1 item")?;
     lab.did("transfer", 1)?;
 
+    // With Retry On Fail, the first try times out and the second is refused.
+    let mut tries_again = with(with(lab.post("Payout", "payout"), "retryOnFail", true), "maxTries", 2);
+    tries_again["parameters"]["options"]["timeout"] = 300.into();
+    lab.counter.set("payout", Slow(2000));
+    let refuse_next = async {
+        wait_for("the first try", 30, async || (lab.counter.done("payout") > 0).then_some(())).await?;
+        lab.counter.set("payout", Down);
+        Ok(())
+    };
+    let workflow = chain("Payout", &[hook("payout"), tries_again]);
+    let ((_, failed), ()) = tokio::try_join!(lab.run(&workflow), refuse_next)?;
+    has(lab.refused_retry(&failed).await?, "Payout may have acted on 1 item")?;
+
     // The node for n8n's own API is a declarative one.
     let account =
         lab.credential("n8nApi", json!({"apiKey": "none", "baseUrl": format!("{}/remove", lab.counter.url)})).await?;
@@ -212,6 +226,11 @@ pub async fn what_was_not_done_is_no_repeat(lab: &mut Lab) -> Result<()> {
     lab.retry(&rolled_back, "success").await?;
     same(&postgres.query("SELECT count(*) FROM rows").await?.into(), "5")?;
 
+    let url = format!("http://127.0.0.1:{}/", crate::lab::free_port()?);
+    let closed = node("Post", "httpRequest", 4.2, json!({"method": "POST", "url": url}));
+    let (_, not_connected) = lab.run(&chain("Closed", &[hook("closed"), items(3), closed])).await?;
+    lab.retry(&not_connected, "error").await?;
+
     // Reading again does no harm, however many items there are.
     let mut read = lab.post("Look up", "look-up");
     read["parameters"]["method"] = "GET".into();
@@ -219,4 +238,72 @@ pub async fn what_was_not_done_is_no_repeat(lab: &mut Lab) -> Result<()> {
     let (_, failed) = lab.run(&chain("Look up", &[hook("look-up"), items(5), read])).await?;
     lab.counter.set("look-up", Works);
     lab.retry(&failed, "success").await.map(drop)
+}
+
+pub async fn a_call_that_failed_on_its_first_item_has_done_nothing(lab: &mut Lab) -> Result<()> {
+    let mut child = chain("Label", &[entry(), lab.post("Print", "print")]);
+    child["settings"]["saveDataSuccessExecution"] = "none".into();
+    let child = lab.publish(&child).await?;
+    // Items that are alike do not tell which one failed.
+    let alike = node("Items", "code", 2.0, json!({"jsCode": "return [0, 0, 0].map(n => ({json: {n}}))"}));
+    for (path, items) in [("labels", items(3)), ("same-labels", alike)] {
+        lab.counter.set("print", Refuses("n=0"));
+        let (_, failed) = lab.run(&chain(path, &[hook(path), items, call(&child, "each")])).await?;
+        lab.counter.set("print", Works);
+        lab.retry(&failed, "success").await?;
+    }
+    lab.counter.set("print", Refuses("n=2"));
+    let (_, failed) = lab.run(&chain("Late label", &[hook("late-label"), items(4), call(&child, "each")])).await?;
+    has(lab.refused_retry(&failed).await?, "Print may have acted in 2 sub-executions")?;
+    lab.did("print", 8)
+}
+
+pub async fn a_caller_that_is_gone_still_counts(lab: &mut Lab) -> Result<()> {
+    let child = lab.publish(&chain("Seat", &[entry(), lab.post("Seat", "seat")])).await?;
+    lab.counter.set("seat", Down);
+    let (_, parent) = lab.run(&chain("Flight", &[hook("flight"), call(&child, "once")])).await?;
+    let failed_child = lab.latest_failure(&child).await?;
+    lab.counter.set("seat", Works);
+    lab.retry(&parent, "success").await?;
+    lab.agent.data("delete_execution", json!({"id": parent})).await?;
+    has(lab.refused_retry(&failed_child).await?, "Seat acted on 1 item")?;
+
+    let mut unsaved = chain("Tries again", &[hook("tries-again"), with(call(&child, "once"), "retryOnFail", true)]);
+    unsaved["settings"]["saveDataSuccessExecution"] = "none".into();
+    lab.counter.set("seat", Down);
+    let id = lab.publish(&unsaved).await?;
+    let recover = async {
+        let is_new = |id: &String| *id != failed_child;
+        let first_try =
+            wait_for("the first try", 30, async || lab.latest_failure(&child).await.ok().filter(is_new)).await?;
+        lab.counter.set("seat", Works);
+        Ok(first_try)
+    };
+    let (_, first_try) = tokio::try_join!(lab.agent.data("run_workflow", json!({"id": id})), recover)?;
+    has(lab.refused_retry(&first_try).await?, "Seat")?;
+    lab.did("seat", 2)
+}
+
+pub async fn a_waiting_retry_from_elsewhere_counts(lab: &mut Lab) -> Result<()> {
+    let wait =
+        with(node("Wait", "wait", 1.1, json!({"resume": "webhook"})), "webhookId", uuid::Uuid::new_v4().to_string());
+    lab.counter.set("ask", Down);
+    let (_, failed) = lab.run(&chain("Ask", &[hook("ask"), lab.post("Ask", "ask"), wait])).await?;
+    lab.counter.set("ask", Works);
+    lab.n8n.post(&format!("/executions/{failed}/retry"), &json!({})).await?;
+    has(lab.refused_retry(&failed).await?, "Ask may have acted in execution")?;
+    lab.did("ask", 1)
+}
+
+pub async fn a_node_that_the_draft_moves_counts(lab: &mut Lab) -> Result<()> {
+    let [start, bill, notify] = [hook("bill"), lab.post("Bill", "bill"), lab.post("Notify", "notify")];
+    lab.counter.set("notify", Down);
+    let (id, failed) = lab.run(&chain("Bill", &[start.clone(), bill.clone(), notify.clone()])).await?;
+    lab.counter.set("notify", Works);
+    let connections = chain("", &[start, notify, bill])["connections"].take();
+    lab.agent
+        .data("update_workflow", json!({"id": id, "connections": connections, "publish": !lab.n8n.is_v2()}))
+        .await?;
+    has(lab.agent.refusal("retry_execution", json!({"id": failed, "useDraft": true})).await?, "Bill acted on 1 item")?;
+    lab.did("bill", 1)
 }

@@ -48,6 +48,9 @@ impl RestartPoint {
                 redone.extend(run.sub_runs());
             }
         }
+        // A draft may have moved a node that had finished behind the failed one.
+        let was_ahead = reachable_from(reader.graph(), &starts);
+        kept_runs.retain(|name, _| was_ahead.contains(name.as_str()));
         let nodes = reachable_from(graph, &starts).into_iter().filter_map(|name| graph.node(name));
         let enabled = nodes.filter(|node| !node.disabled);
         let reachable = enabled.flat_map(|node| node.id.iter().chain([&node.name]).cloned()).collect();
@@ -57,9 +60,7 @@ impl RestartPoint {
     /// The nodes of `execution`'s workflow that act and lie at or after this point. An execution that cannot be read
     /// may have run any of them.
     pub fn acting_nodes(&self, execution: &Execution) -> Vec<String> {
-        let stored = &execution.stored;
-        let configs = stored.graph.nodes().iter().map(|node| NodeConfig::new(node, stored.document()));
-        let acting = configs.filter(|config| acts_in_a_retry(*config) && self.reaches(config.node));
+        let acting = execution.enabled_nodes().filter(|config| acts_in_a_retry(*config) && self.reaches(config.node));
         acting.map(|config| config.node.name.clone()).collect()
     }
 
@@ -69,7 +70,8 @@ impl RestartPoint {
 
     fn would_make(&self, run: NodeRun) -> bool {
         let kept = self.kept_runs.get(run.node.name).copied().unwrap_or(0);
-        run.index >= kept && run.node.definition.is_none_or(|node| self.reaches(node))
+        run.index >= kept
+            && run.node.definition.map_or(self.reachable.is_none() || run.has_failed(), |node| self.reaches(node))
     }
 }
 

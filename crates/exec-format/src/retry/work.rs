@@ -48,6 +48,8 @@ pub struct SubWorkflowCall {
     pub linked_ids: Vec<String>,
     /// Whether each item had an execution of its own.
     pub is_per_item: bool,
+    /// Whether the run failed, and so stopped at a sub-execution that failed.
+    pub has_failed: bool,
     /// Whether the node tries again when the sub-workflow fails.
     pub tries_again: bool,
     /// When the run started.
@@ -85,13 +87,31 @@ impl RestartPoint {
 impl Execution {
     /// Whether both were started with the same items.
     pub fn has_same_input(&self, other: &Execution) -> bool {
-        fn input(execution: &Execution) -> Vec<&str> {
-            let stored = &execution.stored;
-            let first_run = execution.reader().executed().next().and_then(|node| node.run(0));
-            let items = first_run.into_iter().flat_map(|run| run.stored.outputs.iter().flatten());
-            items.map(|item| stored.raw(*item).get("json").json()).collect()
-        }
-        input(self) == input(other)
+        self.input() == other.input()
+    }
+
+    /// Whether both began with the very same run, so that they are attempts at one job.
+    pub fn has_same_beginning(&self, other: &Execution) -> bool {
+        let start = |execution: &Execution| execution.first_run().and_then(|run| run.stored.start_time);
+        start(self).is_some() && start(self) == start(other)
+    }
+
+    /// The last of the items of `call`, a call of this execution, that is what `child` was started with.
+    pub fn item_given_to(&self, call: &SubWorkflowCall, child: &Execution) -> Option<usize> {
+        let run = self.reader().node(&call.node_name)?.run(call.run_index)?;
+        let source = run.source(0)?;
+        let items = self.reader().run_at(source)?.stored.outputs.get(source.output)?;
+        let input = child.input();
+        items.iter().rposition(|item| input == [self.stored.raw(*item).get("json").json()])
+    }
+
+    fn first_run(&self) -> Option<NodeRun<'_>> {
+        self.reader().executed().next()?.run(0)
+    }
+
+    fn input(&self) -> Vec<&str> {
+        let items = self.first_run().into_iter().flat_map(|run| run.stored.outputs.iter().flatten());
+        items.map(|item| self.stored.raw(*item).get("json").json()).collect()
     }
 }
 
@@ -137,6 +157,7 @@ fn call(run: NodeRun, called: &CalledWorkflow) -> SubWorkflowCall {
         count: if run.has_failed() { started_calls(run, planned) } else { planned },
         linked_ids: linked_children(run),
         is_per_item,
+        has_failed: run.has_failed(),
         tries_again: run.node.view().get("retryOnFail").is_true(),
         started_at: time(run.stored.start_time),
         ended_at: time(end),

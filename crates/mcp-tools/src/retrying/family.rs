@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use exec_format::Execution;
 use exec_format::retry::SubWorkflowCall;
-use jiff::Timestamp;
 use n8n_api::client::{Error, ExecutionFilter};
+use n8n_api::node_types::NodeConfig;
 use n8n_api::{ExecutionMeta, id_order};
 
-use super::record::{Attempt, Record};
+use super::record::{Attempt, Record, Retried};
+use super::rows::{RowSearch, Rows};
 use crate::Failure;
 use crate::context::Context;
 
@@ -34,6 +35,8 @@ pub(super) enum Unread {
     Unanswered { of: String },
     /// An execution whose data is missing, or not complete yet.
     NoData { id: String, status: String },
+    /// Another try of a caller that tries again by itself, and that n8n did not keep.
+    CallersOtherTry { caller_id: String },
     /// More executions have followed than can be searched.
     Unsearched { of: String },
     /// Executions that a node started, and that n8n does not have or that were not downloaded.
@@ -47,26 +50,18 @@ pub(super) struct Children {
     pub(super) missing: usize,
 }
 
-/// Some rows of n8n's list, and whether they are all that were asked for.
-#[derive(Clone)]
-struct Rows {
-    rows: Arc<[ExecutionMeta]>,
-    is_complete: bool,
-}
-
 /// The search for one execution's relatives.
 pub(super) struct Family<'a> {
     pub(super) context: &'a Context,
     record: &'a Record,
     downloads: usize,
     bytes: usize,
-    /// For each workflow, its executions from some time on.
-    listed: HashMap<String, (Option<Timestamp>, Rows)>,
+    rows: RowSearch<'a>,
 }
 
 impl<'a> Family<'a> {
     pub(super) fn new(context: &'a Context, record: &'a Record) -> Self {
-        Self { context, record, downloads: 0, bytes: 0, listed: HashMap::new() }
+        Self { context, record, downloads: 0, bytes: 0, rows: RowSearch::new(context.client()) }
     }
 
     /// The oldest execution that n8n still has, going up through retries and callers.
@@ -97,37 +92,71 @@ impl<'a> Family<'a> {
     /// `first` and every retry that comes from it.
     pub(super) async fn attempts(&mut self, first: Arc<Execution>) -> Result<Vec<Relative>, Failure> {
         let meta = first.meta().clone();
-        let mut found = vec![Relative::Read(first)];
+        let mut found = vec![Relative::Read(first.clone())];
         if meta.status == "success" && meta.retry_of.is_none() {
             return Ok(found);
         }
-        let later = self.later_executions(&meta).await?;
-        if !later.is_complete {
-            found.push(Relative::Unread(Unread::Unsearched { of: meta.id.clone() }));
+        // Without the execution that it retries, there is no telling when its kin began.
+        let since = meta.started_at.filter(|_| meta.retry_of.is_none());
+        let mut later = self.rows.of_workflow(&meta.workflow_id, since).await?;
+        if first.enabled_nodes().any(|node| node.may_wait() || node.called_workflow().is_some()) {
+            let unlisted = self.rows.unlisted_after(&meta).await?;
+            later.is_complete &= unlisted.is_complete || !first.enabled_nodes().any(NodeConfig::may_wait);
+            later.rows.extend(unlisted.rows);
         }
-        let mut seen = HashSet::from([meta.id.clone()]);
-        // If the execution that `first` retries is gone, its other retries are still its kin.
-        let siblings = later.rows.iter().filter(|row| meta.retry_of.is_some() && row.retry_of == meta.retry_of);
-        let mut pending: Vec<(String, String)> = siblings.map(|row| (row.id.clone(), row.status.clone())).collect();
-        let mut parent = Some(meta);
-        loop {
-            if let Some(parent) = parent.take() {
-                pending.extend(self.retries_of(&parent, &later.rows, &mut found)?);
+        let mut pending = self.retries_of(&Retried::from(&meta), &later.rows, &mut found)?;
+        // A retry of an execution that is gone still holds the first run.
+        let ids: HashSet<&String> = later.rows.iter().map(|row| &row.id).collect();
+        let may_be_kin = |gone: &String| meta.retry_of.is_some() || id_order(gone) > id_order(&meta.id);
+        for row in
+            later.rows.iter().filter(|row| row.retry_of.as_ref().is_some_and(|of| !ids.contains(of) && may_be_kin(of)))
+        {
+            if row.id != meta.id && self.download(&row.id).await?.is_none_or(|retry| retry.has_same_beginning(&first)) {
+                pending.push((row.id.clone(), row.status.clone()));
             }
-            let Some((id, status)) = pending.pop() else { return Ok(found) };
+        }
+        self.follow_retries(&meta.id, pending, &later, &mut found).await?;
+        Ok(found)
+    }
+
+    /// The retries of the execution that started `child`, which n8n no longer has.
+    pub(super) async fn attempts_of_lost_caller(&mut self, child: &Execution) -> Result<Vec<Relative>, Failure> {
+        let mut found = Vec::new();
+        let Some((id, workflow_id)) = child.parent_id().zip(child.parent_workflow_id()) else { return Ok(found) };
+        let later = self.rows.of_workflow(workflow_id, child.meta().started_at).await?;
+        let lost = Retried { id, workflow_id, started_at: None, success_id: None };
+        let pending = self.retries_of(&lost, &later.rows, &mut found)?;
+        self.follow_retries(id, pending, &later, &mut found).await?;
+        Ok(found)
+    }
+
+    /// Adds the `pending` retries of the execution `first_id` to `found`, and then theirs. Each is an id and a status.
+    async fn follow_retries(
+        &mut self,
+        first_id: &str,
+        mut pending: Vec<(String, String)>,
+        later: &Rows,
+        found: &mut Vec<Relative>,
+    ) -> Result<(), Failure> {
+        if !later.is_complete {
+            found.push(Relative::Unread(Unread::Unsearched { of: first_id.to_owned() }));
+        }
+        let mut seen = HashSet::from([first_id.to_owned()]);
+        while let Some((id, status)) = pending.pop() {
             if !seen.insert(id.clone()) {
                 continue;
             }
-            let is_listed = later.rows.iter().any(|row| row.id == id);
-            found.push(match self.download(&id).await? {
+            let relative = match self.download(&id).await? {
                 Some(retry) => {
-                    parent = Some(retry.meta().clone());
+                    pending.extend(self.retries_of(&Retried::from(retry.meta()), &later.rows, found)?);
                     Relative::Read(retry)
                 }
-                None if is_listed => Relative::Unread(Unread::NoData { id, status }),
+                None if later.rows.iter().any(|row| row.id == id) => Relative::Unread(Unread::NoData { id, status }),
                 None => Relative::Unread(Unread::NotSaved { id, status }),
-            });
+            };
+            found.push(relative);
         }
+        Ok(())
     }
 
     /// The executions that `call` of `parent` started.
@@ -141,7 +170,7 @@ impl<'a> Family<'a> {
                 until: call.ended_at,
                 ..ExecutionFilter::default()
             };
-            let listed = self.list(filter).await?;
+            let listed = self.rows.matching(filter).await?;
             let may_be_child = |row: &&ExecutionMeta| {
                 matches!(row.mode.as_str(), "integrated" | "manual")
                     && row.id != parent.meta().id
@@ -155,20 +184,33 @@ impl<'a> Family<'a> {
             let child = self.download(&id).await?;
             read.extend(child.filter(|child| is_linked || child.parent_id() == Some(&parent.meta().id)));
         }
-        Ok(Children { missing: call.count.saturating_sub(read.len()), read })
+        let mut missing = call.count.saturating_sub(read.len());
+        // The call stopped at the child that failed. Its item tells how many came before, and so do the ids in between.
+        if let Some(last) = read.last().filter(|last| missing > 0 && call.has_failed && last.meta().has_failed()) {
+            let by_item =
+                parent.item_given_to(call, last).map_or(missing, |item| (item + 1).saturating_sub(read.len()));
+            let is_whole = !call.tries_again && self.downloads < MOST_DOWNLOADS && self.bytes < MOST_BYTES;
+            if is_whole {
+                missing = missing.min(by_item);
+            }
+            if is_whole && missing > 0 {
+                missing = missing.min(self.rows.gone_between(parent.meta(), call.started_at, last.meta()).await?);
+            }
+        }
+        Ok(Children { missing, read })
     }
 
     /// The id and status of each direct retry of `parent`, by n8n's list and by our record. One that was never
     /// answered, and that the list does not account for, goes into `found`.
     fn retries_of(
         &self,
-        parent: &ExecutionMeta,
+        parent: &Retried,
         later: &[ExecutionMeta],
         found: &mut Vec<Relative>,
     ) -> Result<Vec<(String, String)>, Failure> {
-        let listed = later.iter().filter(|row| row.retry_of.as_ref() == Some(&parent.id));
+        let listed = later.iter().filter(|row| row.retry_of.as_deref() == Some(parent.id));
         let mut retries: HashMap<String, String> = listed.map(|row| (row.id.clone(), row.status.clone())).collect();
-        retries.extend(parent.retry_success_id.clone().map(|id| (id, "success".to_owned())));
+        retries.extend(parent.success_id.map(|id| (id.to_owned(), "success".to_owned())));
         let attempts = self.record.attempts(parent)?;
         for attempt in &attempts {
             if let Attempt::Ran { id, status } = attempt {
@@ -176,29 +218,11 @@ impl<'a> Family<'a> {
             }
         }
         if attempts.len() > retries.len() {
-            found.push(Relative::Unread(Unread::Unanswered { of: parent.id.clone() }));
+            found.push(Relative::Unread(Unread::Unanswered { of: parent.id.to_owned() }));
         }
         let mut retries = Vec::from_iter(retries);
         retries.sort_by(|(a, _), (b, _)| id_order(b).cmp(&id_order(a)));
         Ok(retries)
-    }
-
-    async fn later_executions(&mut self, of: &ExecutionMeta) -> Result<Rows, Failure> {
-        // Without the execution that it retries, there is no telling when its kin began.
-        let since = of.started_at.filter(|_| of.retry_of.is_none());
-        if let Some((_, rows)) = self.listed.get(&of.workflow_id).filter(|(from, _)| *from <= since) {
-            return Ok(rows.clone());
-        }
-        let workflow_id = Some(of.workflow_id.clone());
-        let rows =
-            self.list(ExecutionFilter { workflow_id, started_since: since, ..ExecutionFilter::default() }).await?;
-        self.listed.insert(of.workflow_id.clone(), (since, rows.clone()));
-        Ok(rows)
-    }
-
-    async fn list(&self, filter: ExecutionFilter) -> Result<Rows, Failure> {
-        let (rows, more) = self.context.client().executions(filter, None).await?.take(usize::MAX).await?;
-        Ok(Rows { rows: rows.into_iter().map(|(row, _)| row).collect(), is_complete: more.is_none() })
     }
 
     /// The execution `id`, if it came before `than`. Ids only fall on the way up, so no walk goes round in a circle.

@@ -9,6 +9,7 @@ use exec_format::retry::{RestartPoint, SubWorkflowCall, Work, acts_in_a_retry};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use n8n_api::client::Error;
+use n8n_api::node_types::{CalledWorkflow, NodeConfig};
 
 use super::family::{Family, Relative, Unread};
 use super::repeats::Repeats;
@@ -75,9 +76,18 @@ fn same_job<'f>(
     async move {
         let first = family.first_attempt(execution).await?;
         let mut found = family.attempts(first.clone()).await?;
-        let Some(caller) = family.caller(&first).await? else { return Ok(found) };
-        let own_call = calls_of(&caller).await?.and_then(|calls| calls.into_iter().find(|call| started(call, &first)));
-        for relative in same_job(family, &caller).await? {
+        let caller = family.caller(&first).await?;
+        let (mut own_call, mut callers_attempts) = (None, Vec::new());
+        if let Some(caller) = &caller {
+            own_call = calls_of(caller).await?.and_then(|calls| calls.into_iter().find(|call| started(call, &first)));
+            callers_attempts = same_job(family, caller).await?;
+        } else if let Some(caller_id) = first.parent_id().filter(|_| first.meta().mode != "error") {
+            callers_attempts = family.attempts_of_lost_caller(&first).await?;
+            if caller_tries_again(family, &first).await? {
+                found.push(Relative::Unread(Unread::CallersOtherTry { caller_id: caller_id.to_owned() }));
+            }
+        }
+        for relative in callers_attempts {
             let other = match relative {
                 Relative::Read(other) => other,
                 unread => {
@@ -85,7 +95,7 @@ fn same_job<'f>(
                     continue;
                 }
             };
-            let is_caller = other.meta().id == caller.meta().id;
+            let is_caller = caller.as_ref().is_some_and(|caller| caller.meta().id == other.meta().id);
             let Some(calls) = calls_of(&other).await? else {
                 found.extend((!is_caller).then(|| Relative::Unread(no_data(&other))));
                 continue;
@@ -112,6 +122,22 @@ fn same_job<'f>(
         Ok(found)
     }
     .boxed()
+}
+
+/// Whether the workflow that started `child` calls it with Retry On Fail.
+async fn caller_tries_again(family: &Family<'_>, child: &Execution) -> Result<bool, Failure> {
+    let Some(id) = child.parent_workflow_id() else { return Ok(false) };
+    let caller = match family.context.client().workflow(id).await {
+        Err(Error::NotFound | Error::Forbidden { .. }) => return Ok(false),
+        found => family.context.document(found?),
+    };
+    let live = caller.live_version();
+    let running = live.as_ref().unwrap_or(&caller).stored();
+    let may_call_it = |node: &NodeConfig| match node.called_workflow() {
+        Some(CalledWorkflow::Stored(called)) => called == child.meta().workflow_id,
+        other => other.is_some(),
+    };
+    Ok(running.enabled_nodes().filter(may_call_it).any(|call| running.raw(call.node.span).get("retryOnFail").is_true()))
 }
 
 fn started(call: &SubWorkflowCall, child: &Execution) -> bool {

@@ -4,6 +4,7 @@ mod family;
 mod guard;
 mod record;
 mod repeats;
+mod rows;
 
 use std::sync::Arc;
 

@@ -7,12 +7,34 @@ use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use n8n_api::ExecutionMeta;
 
 use crate::Failure;
 
 pub(super) struct Record {
     directory: PathBuf,
+}
+
+/// An execution that may have been retried.
+pub(super) struct Retried<'e> {
+    pub(super) id: &'e str,
+    pub(super) workflow_id: &'e str,
+    /// It is unknown if n8n no longer has the execution.
+    pub(super) started_at: Option<Timestamp>,
+    /// Its retry that succeeded, by n8n's own word.
+    pub(super) success_id: Option<&'e str>,
+}
+
+impl<'e> From<&'e ExecutionMeta> for Retried<'e> {
+    fn from(meta: &'e ExecutionMeta) -> Self {
+        Self {
+            id: &meta.id,
+            workflow_id: &meta.workflow_id,
+            started_at: meta.started_at,
+            success_id: meta.retry_success_id.as_deref(),
+        }
+    }
 }
 
 /// What is known of one request for a retry.
@@ -32,7 +54,7 @@ impl Record {
 
     /// Keeps every other call from retrying a member of `founder`'s family, until the file is dropped or the process ends.
     pub(super) fn lock(&self, founder: &ExecutionMeta, id: &str) -> Result<File, Failure> {
-        let path = self.file(founder).with_extension("lock");
+        let path = self.file(&founder.into()).with_extension("lock");
         let file = for_appending(&path).map_err(|error| unusable(format!("{}: {error}", path.display())))?;
         match file.try_lock() {
             Ok(()) => Ok(file),
@@ -49,7 +71,7 @@ impl Record {
             Attempt::Ran { id, status } => format!("ran {} {}", plain(id), plain(status)),
             Attempt::Refused => "refused".to_owned(),
         };
-        let path = self.file(retried);
+        let path = self.file(&retried.into());
         let write = || {
             let mut file = for_appending(&path)?;
             // A line that a crash cut short must not swallow this one.
@@ -60,7 +82,7 @@ impl Record {
     }
 
     /// The attempts on `retried` that ran, or may have.
-    pub(super) fn attempts(&self, retried: &ExecutionMeta) -> Result<Vec<Attempt>, Failure> {
+    pub(super) fn attempts(&self, retried: &Retried) -> Result<Vec<Attempt>, Failure> {
         let path = self.file(retried);
         let text = match std::fs::read_to_string(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
@@ -83,9 +105,18 @@ impl Record {
 
     /// An instance has many addresses, and a new one counts its ids from 1 again. The workflow and the start tell
     /// an execution from that of any other.
-    fn file(&self, execution: &ExecutionMeta) -> PathBuf {
-        let start = execution.started_at.map_or(0, |time| time.as_millisecond());
-        self.directory.join(format!("{}-{}-{start}.txt", plain(&execution.workflow_id), plain(&execution.id)))
+    fn file(&self, execution: &Retried) -> PathBuf {
+        let prefix = format!("{}-{}-", plain(execution.workflow_id), plain(execution.id));
+        if let Some(start) = execution.started_at {
+            return self.directory.join(format!("{prefix}{}.txt", start.as_millisecond()));
+        }
+        let names = std::fs::read_dir(&self.directory)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|file| file.file_name().into_string().ok());
+        let known = names.filter(|name| name.starts_with(&prefix) && name.ends_with(".txt")).max();
+        self.directory.join(known.unwrap_or(format!("{prefix}0.txt")))
     }
 }
 

@@ -124,6 +124,9 @@ fn describe_assumed(why: &Unread, nodes: &[String]) -> String {
         Unread::NoData { id, status } => {
             format!("execution {id}, whose status is {status} and whose data does not tell")
         }
+        Unread::CallersOtherTry { caller_id } => format!(
+            "another try of its caller, execution {caller_id}, which has Retry On Fail and which n8n did not keep"
+        ),
         Unread::Unsearched { of } => {
             format!("a retry of execution {of}, after which too many executions came to search them all")
         }

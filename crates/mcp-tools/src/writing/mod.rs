@@ -25,7 +25,7 @@ pub(crate) use create::{NewWorkflow, Strictness, create};
 pub(crate) use files::{WorkflowFile, read_workflow_file};
 pub(crate) use own_run::OwnRun;
 pub(crate) use publish::{publish, unconfirmed_triggers, unpublish};
-pub(crate) use renames::lost_by_rollback;
+pub(crate) use renames::refuse_lost_state;
 pub(crate) use runs::{Ran, summary_of_run};
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::Instant;

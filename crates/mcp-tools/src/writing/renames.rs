@@ -31,15 +31,22 @@ pub(super) fn moved_state(now: &Document, renamed: &[Renamed]) -> Result<Option<
     Ok(if renamed.is_empty() { None } else { Some(now.moved_state(renamed)?) })
 }
 
-/// What to say when `version` of `current` goes live with another name for a node that has state.
-pub(crate) fn lost_by_rollback(current: &Document, version: &Document) -> String {
+/// Refuses to put `version` into production if a node that has state there is called otherwise in it.
+pub(crate) fn refuse_lost_state(current: &Document, version: &Document) -> Result<(), Failure> {
     let live = current.live_version();
     let renamed = current.renamed_nodes(live.as_ref().unwrap_or(current), version);
-    let lost = renamed.into_iter().find(|node| node.has_state);
-    lost.map(|Renamed { from, to, .. }| {
-        format!("; \"{from}\" is called \"{to}\" there, and so STARTS WITHOUT ITS STATE")
-    })
-    .unwrap_or_default()
+    let Some(Renamed { from, to, .. }) = renamed.into_iter().find(|node| node.has_state && current.stored().active)
+    else {
+        return Ok(());
+    };
+    let way_on = if live.is_some() {
+        format!("first rename it back to \"{from}\" in the draft")
+    } else {
+        "unpublish the workflow, and use update_workflow with restoreVersion and publish, which moves the state".into()
+    };
+    Err(Failure::new(format!(
+        "nothing was changed: \"{from}\" is called \"{to}\" in that version, and would start without what it remembers between executions; {way_on}"
+    )))
 }
 
 /// Pinned data is kept by node name too, and is never sent.

@@ -8,7 +8,7 @@ use workflow_edit::{Definition, Document, Problem, Severity, paged};
 
 use super::publish::{publish, refuse_if_changed, save, unconfirmed_triggers};
 use super::reach::Reach;
-use super::renames::{moved_state, pinned_data_left, renames_with_state};
+use super::renames::{moved_state, pinned_data_left, refuse_lost_state, renames_with_state};
 use super::settings::{not_stored, without_discarded};
 use super::tags::set_tags;
 use super::unseen_draft::refuse_unseen_draft;
@@ -77,6 +77,9 @@ pub(crate) async fn update(
         refuse_unseen_draft(context, before, "baseVersionId").await?;
     }
     let renamed = renames_with_state(before, &after, reach.is_in_use())?;
+    if publishes {
+        refuse_lost_state(before, &after)?;
+    }
     notes.extend(renamed.iter().map(|node| format!("the state of \"{}\" moves to its new name", node.from)));
     let mut outcome = Outcome {
         id: old.id.clone(),

@@ -105,12 +105,15 @@ pub(crate) fn webhook_call(
 /// The webhook's answer, or the error after which it may have run. Only n8n's own "not registered" is tried again.
 pub(crate) async fn call_when_registered(
     context: &Context,
+    live: &Document,
     call: &WebhookCall,
 ) -> Result<Result<WebhookAnswer, Error>, Failure> {
+    // A workflow that chooses its own status can answer just as n8n does, for one by passing on another n8n's answer.
+    let only_n8n_says_404 = !live.stored().enabled_nodes().any(|node| node.sets_webhook_status());
     let deadline = Instant::now() + REGISTRATION;
     loop {
         match context.client().call_webhook(call).await {
-            Ok(answer) if answer.is_not_registered() => {
+            Ok(answer) if answer.is_not_registered() && only_n8n_says_404 => {
                 if Instant::now() > deadline {
                     return Err(Failure::new(format!(
                         "nothing ran: n8n answered 404, as the webhook is not registered after {} s",

@@ -103,9 +103,12 @@ fn a_secret_planted_in_any_item_is_in_no_reply() {
         let mut body = execution(1, "error", &nodes);
         body["data"]["resultData"]["error"] = error;
         let agent = Agent::with([body, execution(2, "success", &[("Rows", "noOp", json!({}), gave(json!([{}])))])]);
-        let all = runtime.block_on(replies(&agent, &["Rows", "Copy", "Send"], index, &secret[2..9]));
+        let all = runtime.block_on(replies(&agent, &["Rows", "Copy", "Send"], index, secret.get(2..9).unwrap()));
         prop_assert!(all.contains("no such thing: ") && all.contains("Found in 0 of 2"));
-        prop_assert!(!all.contains(&secret[..8]) && !all.contains(&secret[secret.len() - 8..]), "{all}");
+        prop_assert!(
+            !all.contains(secret.split_at(8).0) && !all.contains(secret.split_at(secret.len() - 8).1),
+            "{all}"
+        );
         Ok(())
     };
     runner.run(&inputs, check).unwrap();

@@ -251,11 +251,17 @@ async fn only_a_later_success_of_production_counts() {
         success["mode"] = mode.into();
         success
     };
+    let by_another_way = execution(
+        2,
+        "success",
+        &[("Work", "noOp", json!({}), json!([])), ("Other", "noOp", json!({}), gave(json!([{}])))],
+    );
     let unsaved = json!({"id": "W", "nodes": [], "settings": {"saveDataSuccessExecution": "none"}});
     for (bodies, expected) in [
         ([waited, success("webhook")], json!(false)),
         ([stopped(1, json!({"message": "no"})), success("manual")], json!(false)),
         ([stopped(1, json!({"message": "no"})), success("trigger")], json!(true)),
+        ([stopped(1, json!({"message": "no"})), by_another_way], json!(false)),
         ([stopped(1, json!({"message": "no"})), unsaved], json!(null)),
     ] {
         let groups = Agent::with(&bodies).data("summarize_failures", json!({})).await["groups"].take();

@@ -62,6 +62,8 @@ pub struct Execution {
     pub pending: Span,
     /// The execution that called this one, or that an error workflow reports.
     pub parent_id: Option<String>,
+    /// That execution's workflow.
+    pub parent_workflow_id: Option<String>,
     /// The token that resumes it, which is a secret.
     pub resume_token: Span,
     /// Whether the reply has `data` at all.
@@ -199,7 +201,11 @@ impl Execution {
                     self.other_data.push(cursor.skip().into());
                 }
             })),
-            "parentExecution" => self.parent_id = cursor.value().get("executionId").scalar().map(String::from),
+            "parentExecution" => {
+                let parent = cursor.value();
+                [self.parent_id, self.parent_workflow_id] =
+                    ["executionId", "workflowId"].map(|key| parent.get(key).scalar().map(String::from));
+            }
             "resumeToken" => self.resume_token = cursor.skip().into(),
             "redactionInfo" => self.is_emptied_by_policy = cursor.value().get("isRedacted").is_true(),
             _ => {}

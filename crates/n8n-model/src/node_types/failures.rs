@@ -27,7 +27,9 @@ impl NodeConfig<'_> {
     pub fn on_failure(self) -> OnFailure {
         let batching = self.parameters.get("options").field_text("queryBatching");
         let is_current_database = self.node.type_version >= 2.0;
-        let commits = pattern!(r"(?i)\bcommit\b").is_match(&self.text("query"));
+        // A query may end the transaction itself, and so may a procedure.
+        let commits = pattern!(r"(?i)\bcommit\b|(?:^=?|;)\s*(?:end|begin|start\s+transaction|call|do)\b")
+            .is_match(&self.text("query"));
         match self.node_type() {
             // PostgreSQL runs the statements of one message in one transaction.
             Type::Core("postgres") if is_current_database && !commits => match batching.as_str() {
@@ -44,6 +46,32 @@ impl NodeConfig<'_> {
             Type::Core(name) if is_in(ONE_AT_A_TIME, name) => OnFailure::Stops,
             Type::Core(_) | Type::Ai(_) => OnFailure::MaySendAll,
         }
+    }
+
+    /// Whether all its requests go to one server at the same moment, so that if the first cannot connect, none can.
+    pub fn sends_to_one_server_at_once(self) -> bool {
+        let has_fixed_host = pattern!(r"^=?[a-z]+://[^/?{}]+(?:[/?]|$)").is_match(&self.text("url"));
+        self.node_type() == Type::Core("httpRequest")
+            && has_fixed_host
+            && self.parameters.get("options").get("batching").is_null()
+    }
+
+    /// Whether all its requests log in with the same stored credential, and with nothing from the item.
+    pub fn logs_in_alike(self) -> bool {
+        let has_own_headers =
+            ["headerParameters", "jsonHeaders"].iter().any(|key| self.parameters.get(key).json().contains("{{"));
+        !matches!(self.text("authentication").as_str(), "" | "none") && !has_own_headers
+    }
+
+    /// Whether it can put its execution to sleep.
+    pub fn may_wait(self) -> bool {
+        matches!(self.node_type(), Type::Core("wait" | "form") | Type::Ai("chat"))
+            || self.text("operation") == "sendAndWait"
+    }
+
+    /// How long one of its requests has to take before it is given up, in milliseconds, if it sets that.
+    pub fn request_timeout(self) -> Option<i64> {
+        self.parameters.get("options").get("timeout").number()
     }
 
     /// Whether a retry of this node goes on after the calls that its tools had answered. From version 3 on, n8n's

@@ -4,7 +4,7 @@ use json_view::{clip, did_you_mean, pointer_tokens};
 use serde_json::{Value, json};
 
 use crate::definition::NODE_KEYS;
-use crate::secrets::{carry_marks, replaced, shown};
+use crate::secrets::{carry_marks, is_same_entry, replaced, shown};
 use crate::{EditError, Object};
 
 const DEEPEST: usize = 32;
@@ -79,7 +79,10 @@ pub(super) fn set(node: &mut Object, path: &str, mut value: Value) -> Result<(),
         return Err("/parameters must be an object".to_owned().into());
     }
     let place = walk(node, &keys, true)?;
-    carry_marks(place, &mut value);
+    let is_list_entry = keys.last().is_some_and(|key| key.parse::<usize>().is_ok());
+    if !is_list_entry || is_same_entry(place, &value) {
+        carry_marks(place, &mut value);
+    }
     *place = value;
     Ok(())
 }

@@ -132,6 +132,11 @@ fn owners(looks: &[Look]) -> HashMap<&Leaf, Option<usize>> {
     owners
 }
 
+/// Whether `new` can be a changed form of the list entry `old`.
+pub(crate) fn is_same_entry(old: &Value, new: &Value) -> bool {
+    has_same_labels(&look(old), &look(new))
+}
+
 fn has_same_labels(old: &Look, new: &Look) -> bool {
     let label = |look: &Look, key: &str| {
         look.iter().find(|leaf| leaf.pointer.strip_prefix('/') == Some(key)).map(|leaf| leaf.json.clone())

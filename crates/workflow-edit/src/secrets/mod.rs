@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use self::destinations::destinations;
 pub(crate) use self::in_text::replaced;
-pub(crate) use self::in_values::{carry_into_object, carry_marks};
+pub(crate) use self::in_values::{carry_into_object, carry_marks, is_same_entry};
 pub(crate) use self::marks::shown;
 use self::marks::{Marks, Pieces, Secret, lead};
 use crate::definition::name_of;

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use json_view::{REDACTED, did_you_mean, pattern};
 use n8n_model::Node;
-use n8n_model::expression::{is_code, is_program, is_template, node_references};
+use n8n_model::expression::{is_code, is_program, is_template, is_workflow, node_references};
 
 use super::{Flow, Problem, Severity, identity};
 use crate::Document;
@@ -34,7 +34,12 @@ pub(super) fn problems<'g>(document: &Document, flow: &Flow<'g>, node: &'g Node)
             pattern!(r"\{\{[^}]*\$(?:json|input|node|now|today|env|vars|execution|workflow|fromAI|binary|\()")
                 .is_match(&text)
         };
-        if !text.starts_with('=') && !is_program(key) && !is_template(key) && looks_like_expression() {
+        if !text.starts_with('=')
+            && !is_program(key)
+            && !is_template(key)
+            && !is_workflow(key)
+            && looks_like_expression()
+        {
             // Instructions for a model may speak of expressions.
             let is_prose = matches!(key, "systemMessage" | "description" | "toolDescription");
             report(

@@ -138,7 +138,7 @@ impl<'t> Label<'t> {
         let is_long_enough = word.chars().count() >= if self.secrecy == Secrecy::Always { 4 } else { 8 };
         let is_password = link.contains([':', '：']) && self.secrecy >= Secrecy::Text && is_long_enough && ends_line;
         (is_password && !is_complaint && !is_ordinary.is_match(word) && Secrecy::of_key(word) == Secrecy::None)
-            .then(|| Found { place, spreads: word.len() >= 12 })
+            .then_some(Found { place, spreads: word.len() >= 12 })
     }
 
     /// The word at the start of `line`. A password may hold any sign, so one ends it only where the next setting starts.

@@ -107,8 +107,14 @@ async fn note_successes(context: &Context, groups: &mut [FailureGroup]) {
     let workflows: BTreeSet<String> = groups.iter().map(|group| group.workflow_id.clone()).collect();
     let found: Vec<_> = futures::stream::iter(workflows).map(read).buffer_unordered(8).collect().await;
     let successes: HashMap<_, _> = found.into_iter().flatten().collect();
-    for group in groups {
+    let mut answers = Vec::new();
+    for group in groups.iter() {
         let known = successes.get(&group.workflow_id).zip(group.last_failed_at);
-        group.succeeded_since = known.and_then(|(successes, failed_at)| successes.any_since(failed_at));
+        answers.push(async move {
+            let (successes, failed_at) = known?;
+            successes.any_since(context, failed_at, group.node_name.as_deref()).await
+        });
     }
+    let answers: Vec<Option<bool>> = futures::stream::iter(answers).buffered(4).collect().await;
+    groups.iter_mut().zip(answers).for_each(|(group, answer)| group.succeeded_since = answer);
 }

@@ -50,7 +50,7 @@ impl Tool for RunWorkflow {
             context.client().page(&["executions"], &vec![("limit", "1".into())], ExecutionMeta::read).await?;
 
         context.progress.say(format!("Running {}", workflow.name));
-        let answer = call_when_registered(&context, &call).await?;
+        let answer = call_when_registered(&context, live, &call).await?;
         let mut search = OwnRun {
             context: &context,
             workflow_id: &workflow.id,

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::tools::prelude::*;
 use crate::writing::{
-    lost_by_rollback, publish, published_callers, refuse_unseen_draft, unconfirmed_triggers, unpublish,
+    publish, published_callers, refuse_lost_state, refuse_unseen_draft, unconfirmed_triggers, unpublish,
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -50,7 +50,9 @@ impl Tool for SetWorkflowActive {
         if self.active && self.version_id.is_none() {
             refuse_unseen_draft(&context, &current, "versionId").await?;
         }
-        let lost = version.as_ref().map(|version| lost_by_rollback(&current, version)).unwrap_or_default();
+        if self.active {
+            refuse_lost_state(&current, version.as_ref().unwrap_or(&current))?;
+        }
         if was_archived {
             let unarchived = context.client().post(&["workflows", &id, "unarchive"], json!({})).await;
             unarchived.map_err(|error| {
@@ -73,11 +75,8 @@ impl Tool for SetWorkflowActive {
             (false, true) => (publish(&context, &current, None).await?, "is published as it was saved last"),
             (false, false) => (unpublish(&context, &current).await?, "is unpublished"),
         };
-        let unconfirmed = if self.active && !is_so_already {
-            lost + &unconfirmed_triggers(&context, &now).await
-        } else {
-            String::new()
-        };
+        let unconfirmed =
+            if self.active && !is_so_already { unconfirmed_triggers(&context, &now).await } else { String::new() };
         let now = now.stored();
         let previous_version_id = previous.filter(|previous| now.active_version_id.as_ref() != Some(previous));
         // Without drafts, a sub-workflow runs whether it is published or not.
