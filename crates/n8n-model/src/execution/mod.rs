@@ -4,6 +4,8 @@ mod editor_reply;
 mod meta;
 mod run;
 
+use std::thread::Scope;
+
 use bytestring::ByteString;
 use indexmap::IndexMap;
 use json_view::{Cursor, Hints, Kind, Raw};
@@ -77,6 +79,13 @@ pub struct Execution {
 /// From this size on, checking the text and searching it are each worth a thread beside the one that indexes it.
 const PARALLEL_BYTES: usize = 1 << 20;
 
+/// Starts `job` on a thread, and gives what waits for its result. A process that is short of memory gets no more
+/// threads, and then does the job itself.
+fn beside<'s, T: Send + 's>(scope: &'s Scope<'s, '_>, job: impl Fn() -> T + Copy + Send + 's) -> impl FnOnce() -> T {
+    let thread = std::thread::Builder::new().spawn_scoped(scope, job).ok();
+    move || thread.and_then(|thread| thread.join().ok()).unwrap_or_else(job)
+}
+
 impl Execution {
     /// Indexes `body`, which may be pretty-printed and may start with a byte order mark.
     pub fn read(body: impl Into<ByteString>) -> Result<Self, ReadError> {
@@ -90,9 +99,9 @@ impl Execution {
         let (checked, secret_hints, execution) = match body.len() < PARALLEL_BYTES {
             true => (check(), search(), Self::index(&mut Cursor::new(&body))),
             false => std::thread::scope(|scope| {
-                let (checking, searching) = (scope.spawn(check), scope.spawn(search));
+                let (checking, searching) = (beside(scope, check), beside(scope, search));
                 let execution = Self::index(&mut Cursor::new(&body));
-                (checking.join().unwrap_or_else(|_| check()), searching.join().unwrap_or_else(|_| search()), execution)
+                (checking(), searching(), execution)
             }),
         };
         checked?;

@@ -120,7 +120,9 @@ impl<'t> Label<'t> {
         }
         let is_count =
             self.secrecy != Secrecy::Always && word.len() < 8 && word.bytes().all(|byte| byte.is_ascii_digit());
-        if is_code(word, is_setting) || is_count {
+        // "Get your API key: https://…" says where to find one.
+        let is_link = !is_setting && (word.starts_with("https://") || word.starts_with("http://"));
+        if is_code(word, is_setting) || is_count || is_link {
             return None;
         }
         if is_setting
