@@ -111,6 +111,9 @@ pub(crate) async fn call_when_registered(
     // A workflow that chooses its own status can answer just as n8n does, for one by passing on another n8n's answer.
     let only_n8n_says_404 = !live.stored().enabled_nodes().any(|node| node.sets_webhook_status());
     let deadline = Instant::now() + REGISTRATION;
+    while !only_n8n_says_404 && Instant::now() < deadline && context.client().denies_webhook(call).await {
+        sleep(POLL).await;
+    }
     loop {
         match context.client().call_webhook(call).await {
             Ok(answer) if answer.is_not_registered() && only_n8n_says_404 => {

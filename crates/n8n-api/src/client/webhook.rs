@@ -1,7 +1,7 @@
 //! Calls to an instance's production webhooks, which may live on another host than its API.
 
-use reqwest::Method;
-use reqwest::header::{CONTENT_TYPE, USER_AGENT};
+use reqwest::header::{ACCESS_CONTROL_ALLOW_METHODS, CONTENT_TYPE, ORIGIN, USER_AGENT};
+use reqwest::{Method, RequestBuilder};
 
 use super::http::{Http, start_of};
 use super::{Backend, Client, Error, recording_is_fixed};
@@ -59,17 +59,32 @@ impl Client {
             Backend::Recorded(_) => Err(recording_is_fixed()),
         }
     }
+
+    /// Whether n8n says that it does not serve that webhook yet. It answers a browser's preflight itself, so asking runs
+    /// nothing.
+    pub async fn denies_webhook(&self, call: &WebhookCall) -> bool {
+        let Ok(Backend::Http(http)) = self.backend() else { return false };
+        let Ok(request) = http.webhook_request(Method::OPTIONS, call) else { return false };
+        let origin = http.webhooks.url().origin().ascii_serialization();
+        let Ok(response) = request.header(ORIGIN, origin).send().await else { return false };
+        let methods = response.headers().get(ACCESS_CONTROL_ALLOW_METHODS).and_then(|methods| methods.to_str().ok());
+        methods.is_some_and(|methods| methods.starts_with("OPTIONS") && !methods.contains(call.method.as_str()))
+    }
 }
 
 impl Http {
-    async fn call_webhook(&self, call: &WebhookCall) -> Result<WebhookAnswer, Error> {
+    fn webhook_request(&self, method: Method, call: &WebhookCall) -> Result<RequestBuilder, Error> {
         let url = self.webhooks.join(call.path.iter().map(String::as_str));
         // The extra headers are for the proxy in front of the API, and must reach no other host.
-        let mut request = if url.origin() == self.address.url().origin() {
-            self.request(call.method.clone(), url)?
+        if url.origin() == self.address.url().origin() {
+            self.request(method, url)
         } else {
-            self.build_client(&self.webhooks)?.request(call.method.clone(), url)
-        };
+            Ok(self.build_client(&self.webhooks)?.request(method, url))
+        }
+    }
+
+    async fn call_webhook(&self, call: &WebhookCall) -> Result<WebhookAnswer, Error> {
+        let mut request = self.webhook_request(call.method.clone(), call)?;
         request = request.query(&call.query).header(call.header.0, &call.header.1);
         if call.ignores_bots {
             request = request.header(USER_AGENT, AGENT);
