@@ -8,9 +8,9 @@ use anyhow::{Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
-use crate::lab::instance::{Instance, text};
-use crate::lab::{VERSIONS, serve_catalogue};
-use crate::mcp::{Session, build, server};
+use e2e::lab::instance::{Instance, text};
+use e2e::lab::{VERSIONS, serve_catalogue};
+use e2e::mcp::{Session, build, server};
 
 pub async fn run(file: &Path) -> Result<()> {
     let records: Vec<Value> = std::fs::read_to_string(file)?.lines().map(str::parse).collect::<Result<_, _>>()?;

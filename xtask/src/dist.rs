@@ -5,10 +5,10 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use crate::lab::npm;
+use e2e::lab::npm;
 
 pub fn run() -> Result<()> {
-    let (binary, root, version) = (crate::mcp::build(true)?, crate::root(), env!("CARGO_PKG_VERSION"));
+    let (binary, root, version) = (e2e::mcp::build(true)?, crate::root(), env!("CARGO_PKG_VERSION"));
     let name = format!("n8n-mcp-{version}-{}-{}", std::env::consts::OS, std::env::consts::ARCH);
     let (scratch, out) = (tempfile::tempdir()?, root.join("target/dist"));
     let stage = scratch.path().join(&name);

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use crate::mcp::{Session, build, server};
+use e2e::mcp::{Session, build, server};
 
 pub async fn run(only_check: bool) -> Result<()> {
     let (binary, home) = (build(false)?, tempfile::tempdir()?);

@@ -5,33 +5,28 @@ mod bench;
 mod corpus;
 mod dist;
 mod docs;
-mod e2e;
 mod fuzz;
-mod lab;
-mod mcp;
 mod package;
 mod record;
 mod soak;
 mod tidy;
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::Parser;
+use e2e::lab::instance::Instance;
+use e2e::lab::scenarios::Stage;
+use e2e::lab::{VERSIONS, stub};
+use e2e::{cargo, json_files, root, run};
 
 #[derive(Parser)]
 enum Task {
     /// Remakes fixtures/ and the demo from real n8n
     Record,
-    /// Tests the built binary against real n8n and real clients
-    E2e {
-        /// Only the checks whose name holds this
-        filter: Option<String>,
-    },
     /// Starts both n8n versions with the scenarios on them, until Ctrl-C
     Lab,
-    /// Checks the crate boundaries, module comments and the tests that specs name
+    /// Checks the crate boundaries, where node types are named, module comments and the tests that specs name
     Tidy,
     /// Checks search, import and editing against a file of real templates
     Corpus { file: PathBuf },
@@ -77,8 +72,7 @@ async fn main() -> Result<()> {
     match task {
         Task::Replay => bench::replay().await,
         Task::Record => record::run().await,
-        Task::E2e { filter } => e2e::run(filter).await,
-        Task::Lab => e2e::lab().await,
+        Task::Lab => start_lab().await,
         Task::Corpus { file } => corpus::run(&file).await,
         Task::Docs { check } => docs::run(check).await,
         Task::Package => package::run().await,
@@ -90,30 +84,14 @@ async fn main() -> Result<()> {
     }
 }
 
-/// The checkout's top directory.
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("")
-}
-
-/// The Cargo that runs this, in the checkout.
-fn cargo() -> Command {
-    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-    command.current_dir(root());
-    command
-}
-
-/// Runs `command` to its end, which must be a success.
-fn run(command: &mut Command) -> Result<()> {
-    let program = command.get_program().display().to_string();
-    let status = command.status().with_context(|| format!("cannot start {program}"))?;
-    ensure!(status.success(), "{program} ended with {status}");
-    Ok(())
-}
-
-/// The JSON files in `directory`, by name.
-fn json_files(directory: &Path) -> Result<Vec<PathBuf>> {
-    let mut files: Vec<_> = std::fs::read_dir(directory)?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
-    files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
-    files.sort();
-    Ok(files)
+/// `cargo xtask lab`: both n8n versions with the scenarios on them, to try things by hand.
+async fn start_lab() -> Result<()> {
+    let (stub, mut running) = (stub::start().await?, Vec::new());
+    for version in VERSIONS {
+        let mut n8n = Instance::start(version).await?;
+        Stage::new(&mut n8n, &stub).run_all().await?;
+        println!("# n8n {version}, whose workflows call {stub}\nexport N8N_URL={} N8N_API_KEY={}", n8n.url, n8n.key);
+        running.push(n8n);
+    }
+    Ok(tokio::signal::ctrl_c().await?)
 }

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::e2e::has;
-use crate::mcp::{Session, server};
+use e2e::has;
+use e2e::mcp::{Session, server};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const CAUSE: &str = "422 postal code missing for ORD-10049";
@@ -43,10 +43,13 @@ pub async fn run() -> Result<()> {
     works(&home.join("from-git/bin/n8n-mcp"), home).await?;
     println!("installed from a git URL");
 
-    crate::run(cargo().current_dir(&root).args(["package", "--workspace"]))?;
+    crate::run(cargo().current_dir(&root).args(["package", "--workspace", "--exclude", "e2e", "--exclude", "xtask"]))?;
     let mut patches = "[patch.crates-io]\n".to_owned();
     for entry in std::fs::read_dir(root.join("crates"))? {
         let name = entry?.file_name().display().to_string();
+        if name == "e2e" {
+            continue;
+        }
         crate::run(
             Command::new("tar").args(["-xf", &format!("target/package/{name}-{VERSION}.crate")]).current_dir(home),
         )?;
@@ -100,5 +103,5 @@ async fn works(binary: &Path, home: &Path) -> Result<()> {
     let line =
         BufReader::new(tester.stdout.take().context("its output")?).lines().next_line().await?.unwrap_or_default();
     let address = line.rsplit(' ').next().unwrap_or_default();
-    has(crate::lab::client()?.get(address).send().await?.text().await?, "main.js")
+    has(e2e::lab::client()?.get(address).send().await?.text().await?, "main.js")
 }

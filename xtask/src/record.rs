@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result};
 use reqwest::Method;
 
-use crate::lab::instance::Instance;
-use crate::lab::scenarios::Stage;
-use crate::lab::{VERSIONS, npm, stub};
+use e2e::lab::instance::Instance;
+use e2e::lab::scenarios::Stage;
+use e2e::lab::{VERSIONS, npm, stub};
 
 /// The cases that the binary carries for `--demo`, along with the sub-workflow runs that they start.
 const DEMO_CASES: [&str; 14] = [

@@ -6,10 +6,10 @@ use anyhow::{Result, ensure};
 use futures::future::try_join_all;
 use serde_json::json;
 
-use crate::bench::generate::{SHAPES, execution};
-use crate::bench::{memory, timed};
-use crate::lab::replay;
-use crate::mcp::{self, Session};
+use e2e::generate::{SHAPES, execution};
+use e2e::lab::replay;
+use e2e::mcp::{self, Session};
+use {crate::bench::memory, e2e::timed};
 
 /// The bound in `docs/settings.md`, for the default cache and these executions.
 const MOST_MEGABYTES: f64 = 512.0 + 16.0 * 64.0 + 300.0;

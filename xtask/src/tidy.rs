@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 /// Each crate, and what must not be anywhere below it.
-const BOUNDARIES: [(&str, &[&str]); 7] = [
+const BOUNDARIES: [(&str, &[&str]); 9] = [
+    ("n8n-api", &["exec-format", "workflow-edit", "rmcp"]),
+    ("n8n-ops", &["rmcp", "orchestrator"]),
     ("n8n-model", &["tokio", "reqwest", "rmcp"]),
     ("mcp-tester", &["n8n-model", "mcp-tools"]),
     ("orchestrator", &["n8n-model", "rmcp"]),
@@ -32,6 +34,7 @@ pub fn run() -> Result<()> {
         if !code.starts_with("//!") && file.components().any(|part| part.as_os_str() == "src") {
             faults.push(format!("{} does not open with a comment on its job", file.display()));
         }
+        faults.extend(named_node_types(&file, &code));
         all_code += &code;
     }
     let mut specs = Vec::new();
@@ -53,6 +56,29 @@ pub fn run() -> Result<()> {
     Ok(())
 }
 
+/// The lines of the product's own code, outside `node_types`, that name a node type or test a type's name. `rehearsal`
+/// may name the nodes that it builds.
+fn named_node_types(file: &Path, code: &str) -> Vec<String> {
+    let inside = file.strip_prefix(crate::root()).unwrap_or(file);
+    let is_in = |directory: &str| inside.components().any(|part| part.as_os_str() == directory);
+    if !is_in("crates") || !is_in("src") || ["node_types", "rehearsal", "e2e"].into_iter().any(is_in) {
+        return Vec::new();
+    }
+    let lines = code.lines().zip(1..).take_while(|(line, _)| *line != "#[cfg(test)]");
+    let naming = lines.filter(|(line, _)| !line.trim_start().starts_with("//") && names_node_type(line));
+    naming.map(|(_, number)| format!("{}:{number} names a node type; ask node_types", inside.display())).collect()
+}
+
+fn names_node_type(line: &str) -> bool {
+    let naming = json_view::pattern!(
+        r#"(?x) nodes-(?:base|langchain)
+          | "\.?(?: stickyNote | httpRequest | splitInBatches | executeWorkflow | respondToWebhook | noOp | toolWorkflow | [a-z]*Trigger )"
+          | (?: type_name | short_type\(\) | \.short\(\) | node_type\(\)\.name\(\) | "type"\) )
+            (?: \.as_str\(\) )? (?: \s*[=!]=\s*" | ,\s*"\w+"\s*[|)] | \.(?:starts_with|ends_with|contains)\(" )"#
+    );
+    naming.is_match(line)
+}
+
 fn files(directory: &Path, extension: &str, found: &mut Vec<PathBuf>) -> Result<()> {
     for entry in std::fs::read_dir(directory)? {
         let path = entry?.path();
@@ -62,4 +88,21 @@ fn files(directory: &Path, extension: &str, found: &mut Vec<PathBuf>) -> Result<
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_named_node_type_is_found() {
+        for line in [
+            r#"kind == "n8n-nodes-base.set""#,
+            r#"node.short_type() != "wait""#,
+            r#"matches!(node.short_type(), "filter" | "switch")"#,
+            r#"text_of(node, "type").contains("mail")"#,
+            r#"["errorTrigger"].contains(&kind)"#,
+        ] {
+            assert!(super::names_node_type(line), "{line}");
+        }
+        assert!(!super::names_node_type("node_type: node.short_type().to_owned(),"));
+    }
 }

@@ -1,15 +1,16 @@
 //! An execution and whatever else its diagnosis needs. The case says what that is; somebody else fetches it.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use indexmap::IndexSet;
 use jiff::Timestamp;
 use json_view::Redactor;
 use n8n_model::{ExecutionMeta, Workflow};
 
 use crate::Execution;
 use crate::diagnosis;
-use crate::reader::Reader;
+use n8n_model::Reader;
 
 /// The most that one diagnosis asks for.
 const MOST_NEEDS: usize = 24;
@@ -39,6 +40,38 @@ pub enum Answer {
     Unavailable(String),
 }
 
+/// Why a case has no answer to a [`Need`].
+#[derive(Debug, Clone)]
+pub(crate) enum Gap {
+    /// Nobody has fetched it yet.
+    NotFetched(Need),
+    /// It cannot be had, for this reason.
+    Unavailable(Need, String),
+}
+
+impl Gap {
+    /// What is still to be fetched, if that would close it.
+    pub(crate) fn open_need(self) -> Option<Need> {
+        if let Self::NotFetched(need) = self { Some(need) } else { None }
+    }
+}
+
+impl std::fmt::Display for Gap {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (need, why) = match self {
+            Self::NotFetched(need) => (need, "n8n was not asked"),
+            Self::Unavailable(need, why) => (need, why.as_str()),
+        };
+        match need {
+            Need::Execution(id) => write!(formatter, "sub-execution {id} was not read: {why}"),
+            Need::Failures { .. } => write!(formatter, "the sub-workflow's executions were not listed: {why}"),
+            Need::Workflow(id) | Need::WorkflowVersion { id, .. } => {
+                write!(formatter, "workflow {id} was not read: {why}")
+            }
+        }
+    }
+}
+
 /// How much of a diagnosis is wanted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
@@ -55,13 +88,12 @@ pub struct Case {
     /// Hides the secrets of every related execution in all of them. `None` until there is one.
     redactor: Option<Redactor>,
     answers: HashMap<Need, Answer>,
-    missed: Mutex<Vec<Need>>,
 }
 
 impl Case {
     /// A case about `execution`.
     pub fn new(execution: impl Into<Arc<Execution>>) -> Self {
-        Self { execution: execution.into(), redactor: None, answers: HashMap::new(), missed: Mutex::default() }
+        Self { execution: execution.into(), redactor: None, answers: HashMap::new() }
     }
 
     /// The execution that the case is about.
@@ -71,11 +103,8 @@ impl Case {
 
     /// What to fetch next. [`Case::provide`] each and ask again, until there is nothing: at most 24 in all.
     pub fn needs(&self, depth: Depth) -> Vec<Need> {
-        self.take_missed();
-        diagnosis::look_around(self, depth);
-        let mut needs = self.take_missed();
-        needs.truncate(MOST_NEEDS.saturating_sub(self.answers.len()));
-        needs
+        let open: IndexSet<Need> = diagnosis::gaps(self, depth).into_iter().filter_map(Gap::open_need).collect();
+        open.into_iter().take(MOST_NEEDS.saturating_sub(self.answers.len())).collect()
     }
 
     /// Hands in what was found for `need`.
@@ -94,27 +123,19 @@ impl Case {
         Reader { stored: &execution.stored, redactor: self.redactor() }
     }
 
-    /// The answer to `need`, or why there is none. Asking is what puts a need on the list.
-    pub(crate) fn ask(&self, need: Need) -> Result<&Answer, String> {
+    /// The answer to `need`, or why there is none.
+    pub(crate) fn answer_to(&self, need: Need) -> Result<&Answer, Gap> {
         match self.answers.get(&need) {
-            Some(Answer::Unavailable(why)) => Err(why.clone()),
+            Some(Answer::Unavailable(why)) => Err(Gap::Unavailable(need, why.clone())),
             Some(answer) => Ok(answer),
-            None if self.answers.len() >= MOST_NEEDS => Err(format!("the limit of {MOST_NEEDS} fetches was met")),
-            None => {
-                let mut missed = self.missed.lock().unwrap_or_else(PoisonError::into_inner);
-                if !missed.contains(&need) {
-                    missed.push(need);
-                }
-                Err("n8n was not asked".into())
+            None if self.answers.len() >= MOST_NEEDS => {
+                Err(Gap::Unavailable(need, format!("the limit of {MOST_NEEDS} fetches was met")))
             }
+            None => Err(Gap::NotFetched(need)),
         }
     }
 
     fn redactor(&self) -> &Redactor {
         self.redactor.as_ref().unwrap_or(&self.execution.redactor)
-    }
-
-    fn take_missed(&self) -> Vec<Need> {
-        std::mem::take(&mut self.missed.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }

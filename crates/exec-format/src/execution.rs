@@ -4,8 +4,8 @@ use json_view::Redactor;
 use n8n_model::node_types::NodeConfig;
 use n8n_model::{ExecutionMeta, ReadError};
 
-use crate::reader::Reader;
 use crate::secrets::{secrets_of, with_names_hidden};
+use n8n_model::Reader;
 
 /// Whether secrets are hidden.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
-use n8n_model::id_order;
+use n8n_model::{Status, id_order};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -14,7 +14,7 @@ use crate::words::{normalised, time};
 
 /// What one failed execution comes down to. It is small, so a scan need not keep the execution.
 #[derive(Debug, Clone)]
-pub struct Sighting {
+pub struct FailureRecord {
     id: String,
     workflow_name: String,
     /// When it ended. One that waited may have started long before.
@@ -24,30 +24,32 @@ pub struct Sighting {
     is_retry: bool,
     /// The executions from this one down to the cause.
     chain: Vec<String>,
-    /// The workflow that holds the cause: its id and name.
-    cause_workflow: (String, String),
+    /// The workflow that holds the cause.
+    cause_workflow_id: String,
+    cause_workflow_name: String,
     node_name: Option<String>,
     headline: String,
 }
 
 impl Case {
     /// The first cause of the execution's failure, if it failed.
-    pub fn sighting(&self) -> Option<Sighting> {
+    pub fn failure_record(&self) -> Option<FailureRecord> {
         let (reader, meta) = (self.reader(), self.reader().meta());
         let cause = Cause::of_execution(self, reader)?;
         let root = cause.root();
         let headline = crate::diagnosis::missing_data(root.reader)
             .filter(|_| !root.is_recorded())
-            .unwrap_or_else(|| root.fault.headline());
-        Some(Sighting {
+            .unwrap_or_else(|| root.error.headline());
+        Some(FailureRecord {
             id: meta.id.clone(),
             workflow_name: reader.stored.workflow_name.clone(),
             failed_at: meta.ended_at(),
             cause_failed_at: root.reader.meta().ended_at(),
             is_retry: meta.retry_of.is_some(),
-            cause_workflow: (root.reader.meta().workflow_id.clone(), root.reader.stored.workflow_name.clone()),
+            cause_workflow_id: root.reader.meta().workflow_id.clone(),
+            cause_workflow_name: root.reader.stored.workflow_name.clone(),
             node_name: root.node_name().map(String::from),
-            headline: if meta.status == "crashed" { format!("crashed: {headline}") } else { headline },
+            headline: if meta.status == Status::Crashed { format!("crashed: {headline}") } else { headline },
             chain: cause.chain,
         })
     }
@@ -86,54 +88,65 @@ pub struct FailureGroup {
     pub succeeded_since: Option<bool>,
 }
 
-/// Groups sightings.
+/// Groups failures.
 #[derive(Debug, Clone, Default)]
-pub struct FailureGroups(IndexMap<(String, Option<String>, String), Vec<Sighting>>);
+pub struct FailureGroups(IndexMap<GroupKey, Vec<FailureRecord>>);
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+struct GroupKey {
+    workflow_id: String,
+    node_name: Option<String>,
+    /// The cause, without what varies.
+    pattern: String,
+}
 
 impl FailureGroups {
     /// Adds one failure.
-    pub fn add(&mut self, sighting: Sighting) {
-        let key = (sighting.cause_workflow.0.clone(), sighting.node_name.clone(), normalised(&sighting.headline));
-        self.0.entry(key).or_default().push(sighting);
+    pub fn add(&mut self, record: FailureRecord) {
+        let key = GroupKey {
+            workflow_id: record.cause_workflow_id.clone(),
+            node_name: record.node_name.clone(),
+            pattern: normalised(&record.headline),
+        };
+        self.0.entry(key).or_default().push(record);
     }
 
     /// The groups, the largest first.
     pub fn finish(self) -> Vec<FailureGroup> {
-        let mut groups: Vec<_> =
-            self.0.into_iter().filter_map(|((_, _, pattern), sightings)| group(pattern, &sightings)).collect();
+        let mut groups: Vec<_> = self.0.into_iter().filter_map(|(key, records)| group(key.pattern, &records)).collect();
         groups.sort_by(|a, b| (b.count, id_order(&b.example_id)).cmp(&(a.count, id_order(&a.example_id))));
         groups
     }
 }
 
-fn group(pattern: String, sightings: &[Sighting]) -> Option<FailureGroup> {
+fn group(pattern: String, records: &[FailureRecord]) -> Option<FailureGroup> {
     // An execution that stands below another in a chain is the same incident.
-    let called: HashSet<&String> = sightings.iter().flat_map(|sighting| sighting.chain.iter().skip(1)).collect();
-    let incidents: Vec<&Sighting> = sightings.iter().filter(|sighting| !called.contains(&sighting.id)).collect();
+    let called: HashSet<&String> = records.iter().flat_map(|record| record.chain.iter().skip(1)).collect();
+    let incidents: Vec<&FailureRecord> = records.iter().filter(|record| !called.contains(&record.id)).collect();
     let retries = incidents.iter().filter(|incident| incident.is_retry).count();
     let last = incidents.iter().max_by_key(|incident| (incident.failed_at, id_order(&incident.id)))?;
     let times = || incidents.iter().filter_map(|incident| incident.failed_at);
     Some(FailureGroup {
-        workflow_id: last.cause_workflow.0.clone(),
-        workflow_name: last.cause_workflow.1.clone(),
+        workflow_id: last.cause_workflow_id.clone(),
+        workflow_name: last.cause_workflow_name.clone(),
         node_name: last.node_name.clone(),
-        cause: if sightings.iter().all(|sighting| sighting.headline == last.headline) {
+        cause: if records.iter().all(|record| record.headline == last.headline) {
             last.headline.clone()
         } else {
             pattern
         },
         count: (incidents.len() - retries).max(1),
         retries: (retries > 0).then_some(retries),
-        callers: sightings
+        callers: records
             .iter()
-            .filter(|sighting| sighting.chain.len() > 1)
-            .map(|sighting| sighting.workflow_name.clone())
+            .filter(|record| record.chain.len() > 1)
+            .map(|record| record.workflow_name.clone())
             .take(20)
             .collect(),
         first_seen: times().min().map(time),
         last_seen: times().max().map(time),
         example_id: last.id.clone(),
-        last_failed_at: sightings.iter().filter_map(|sighting| sighting.cause_failed_at).max(),
+        last_failed_at: records.iter().filter_map(|record| record.cause_failed_at).max(),
         succeeded_since: None,
     })
 }

@@ -14,6 +14,9 @@
 //!                 "error": {"message": "card declined", "context": {"itemIndex": 1}}}]}}}}"#;
 //! let case = Case::new(Execution::parse(body.to_owned())?);
 //!
+//! let failed = case.root_cause().ok_or("it did not fail")?.failed;
+//! assert_eq!((failed.node_name.as_deref(), failed.error.message.as_deref()), (Some("Charge"), Some("card declined")));
+//!
 //! let summary = case.summary(None, SUMMARY_BUDGET)?;
 //! assert_eq!(summary.message, "Charge failed on input item 1 of 2: card declined");
 //! let item = summary.data.failure.and_then(|failure| failure.input_item);
@@ -27,6 +30,7 @@
 //!
 //! | Question | Answer |
 //! |---|---|
+//! | Which node failed, with which error, on which item? | [`Case::root_cause`], as data and with nothing left out |
 //! | What happened, and why? | [`Case::summary`], [`Case::summary_text`] |
 //! | What did one node get and give? | [`Case::node`], [`Case::node_text`], [`Case::value`] |
 //! | Where did this item come from? | [`Case::trace`] |
@@ -37,18 +41,20 @@
 //! A cause may lie in a sub-workflow. [`Case::needs`] says what else to fetch; without it, the summary says what it
 //! could not follow.
 
+mod calls;
 mod case;
 mod compare;
 mod diagnosis;
 mod execution;
 mod failure_groups;
-mod item;
 mod node;
-mod reader;
+mod query;
 pub mod retry;
+mod root_cause;
 mod search;
 mod secrets;
 mod shape;
+mod shown_item;
 mod summary;
 mod terminal;
 mod trace;
@@ -56,12 +62,17 @@ mod words;
 
 pub use case::{Answer, Case, Depth, Need};
 pub use compare::{Comparison, compare, got_further};
-pub use diagnosis::{Failure, Finding, FindingKind, Repeats};
+pub use diagnosis::{ErrorDetail, Failure, Finding, FindingKind, Line, Repeats};
 pub use execution::{Execution, Redaction};
-pub use failure_groups::{FailureGroup, FailureGroups, Sighting};
-pub use json_view::{Budget, Call, Reply, Shown, ValuePage};
-pub use n8n_model::ReadError;
+pub use failure_groups::{FailureGroup, FailureGroups, FailureRecord};
+pub use jiff::Timestamp;
+pub use json_view::{Budget, Call, Position, Redactor, Reply, Shown, ValuePage};
+/// The model of n8n that an execution is read into.
+pub use n8n_model as model;
+pub use n8n_model::{ExecutionMeta, Graph, Mode, ReadError, Request, Status, Workflow};
 pub use node::{Items, NodeDetail, NodeQuery, Side};
+pub use query::QueryError;
+pub use root_cause::{FailedNode, FailingItem, RootCause};
 pub use search::{Occurrence, Search};
 pub use shape::{MissingField, missing_field};
 pub use summary::{NodeRow, Statistics, Summary};
@@ -71,14 +82,3 @@ pub use words::{plural, time};
 
 /// The default size of a summary.
 pub const SUMMARY_BUDGET: Budget = Budget::new(1000);
-
-/// A question that the execution cannot answer. The message says why, and what could be asked instead.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct QueryError(String);
-
-impl From<json_view::PathError> for QueryError {
-    fn from(error: json_view::PathError) -> Self {
-        Self(error.to_string())
-    }
-}

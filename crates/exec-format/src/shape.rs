@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use json_view::{Kind, View, closest};
 
 use crate::Execution;
-use crate::item::Item;
+use n8n_model::Item;
 
 /// A field that is read although no item has it.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,11 +1,13 @@
 //! The reports as text for a person at a terminal.
 
-use json_view::{Budget, Limits, Raw, Shown, clip};
+use json_view::{Budget, Excerpt, Kind, Limits, Shown, clip};
+use n8n_model::{NodeRuns, Request, Status};
 use unicode_width::UnicodeWidthStr;
 
+use crate::node::settings;
 use crate::summary::Report;
 use crate::words::{duration, plural};
-use crate::{Case, Failure, Items, NodeQuery, NodeRow, QueryError};
+use crate::{Case, ErrorDetail, Failure, Items, NodeQuery, NodeRow, QueryError};
 
 const BAR_CELLS: i64 = 20;
 const NAME_CHARS: usize = 40;
@@ -57,17 +59,40 @@ impl Screen {
         }
     }
 
-    /// An object's entries, one a line.
-    fn facts(&mut self, object: Option<&Shown>) {
-        for (key, value) in object.and_then(|shown| Raw::parse(shown.json()).ok()).into_iter().flat_map(Raw::entries) {
-            let text = value.text().unwrap_or(value.json().into());
-            text.lines()
-                .zip(std::iter::once(&*key).chain(std::iter::repeat("")))
-                .for_each(|(line, label)| self.fact(label, Some(line.replace('\t', "  "))));
+    /// A text of any number of lines.
+    fn long_fact(&mut self, label: &str, text: Option<&str>, chars: usize) {
+        for (at, line) in clip(text.unwrap_or_default(), chars).lines().enumerate() {
+            self.fact(if at == 0 { label } else { "" }, Some(line.replace('\t', "  ")));
         }
     }
 
-    fn failure(&mut self, title: &str, failure: &Failure) {
+    /// An object's entries, one a line.
+    fn facts(&mut self, object: &Excerpt, limits: Limits) {
+        for (key, value) in object.entries().take(limits.keys) {
+            if value.kind() == Kind::String {
+                self.long_fact(&clip(&key, NAME_CHARS), Some(value.scalar()), limits.chars);
+            } else {
+                self.fact(&clip(&key, NAME_CHARS), Some(value.show(limits).json()));
+            }
+        }
+        if object.child_count() > limits.keys {
+            self.line(Style::Dim, &format!("  and {} more", object.child_count() - limits.keys));
+        }
+    }
+
+    fn error(&mut self, error: &ErrorDetail) {
+        self.long_fact("message", error.message.as_deref(), LIMITS.chars);
+        self.long_fact("description", error.description.as_deref(), LIMITS.chars);
+        self.fact("httpCode", error.http_status.map(|status| status.to_string()).or(error.system_code.clone()));
+        let request = error.request.as_ref().map(|Request { method, url }| format!("{method} {url}"));
+        self.long_fact("request", request.as_deref(), LIMITS.chars);
+        self.long_fact("response", error.response.as_deref(), LIMITS.chars);
+        self.fact("lineNumber", error.line.as_ref().map(|line| line.number));
+        self.long_fact("line", error.line.as_ref().map(|line| line.code.as_str()), LIMITS.chars);
+    }
+
+    /// `error` is that of the deepest cause.
+    fn failure(&mut self, title: &str, failure: &Failure, error: &Excerpt) {
         let run = failure.run_index.map(|index| format!(", run {index}")).unwrap_or_default();
         let place = failure
             .execution_id
@@ -82,7 +107,9 @@ impl Screen {
                 place.unwrap_or_default()
             ),
         );
-        self.facts(failure.error.as_ref());
+        if failure.cause.is_none() {
+            self.facts(error, LIMITS);
+        }
         self.fact("tries", failure.tries);
         let from = failure.input_from.as_ref().map(|name| format!(", from {name}")).unwrap_or_default();
         self.fact("input item", failure.item_index.map(|index| format!("{index}{from}")));
@@ -110,7 +137,7 @@ impl Screen {
         self.fact("edited", failure.edited_since.filter(|edited| *edited).map(|_| "this node has been changed since"));
         self.fact("edited", failure.workflow_saved_since.map(|_| "the workflow has been saved since"));
         if let Some(cause) = &failure.cause {
-            self.failure("Caused by", cause);
+            self.failure("Caused by", cause, error);
         }
     }
 
@@ -159,8 +186,8 @@ impl Case {
             screen.text.push('\n');
         }
 
-        let times: Vec<i64> = self.reader().executed().map(|node| node.millis()).collect();
-        let longest = times.iter().copied().max().unwrap_or(0).max(1);
+        let nodes: Vec<NodeRuns> = self.reader().executed().collect();
+        let longest = nodes.iter().map(|node| node.millis()).max().unwrap_or(0).max(1);
         let cells: Vec<[String; 3]> = report
             .rows
             .iter()
@@ -171,12 +198,13 @@ impl Case {
             .collect();
         let widths = [0, 1, 2]
             .map(|column| cells.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max().unwrap_or(0));
-        for ((row, cells), millis) in report.rows.iter().zip(&cells).zip(times) {
-            let has_finding = report.findings.iter().any(|finding| finding.node_name == row.node_name);
-            let (mark, style) = match row.status.as_str() {
-                "error" | "crashed" => ('✗', Style::Red),
-                "success" if has_finding => ('!', Style::Yellow),
-                "success" => ('✓', Style::Plain),
+        for (node, cells) in nodes.iter().zip(&cells) {
+            let millis = node.millis();
+            let has_finding = report.findings.iter().any(|finding| finding.node_name == node.name);
+            let (mark, style) = match node.status() {
+                Some(Status::Error | Status::Crashed) => ('✗', Style::Red),
+                Some(Status::Success) if has_finding => ('!', Style::Yellow),
+                Some(Status::Success) => ('✓', Style::Plain),
                 _ => ('…', Style::Yellow),
             };
             let columns: String = cells
@@ -191,11 +219,11 @@ impl Case {
             screen.line(Style::Dim, &format!("    not reached: {}", report.not_reached.join(", ")));
         }
         if let Some(cause) = report.cause.as_ref().filter(|cause| cause.surface.is_recorded()) {
-            screen.failure("Failed at", &cause.report(report.edited, LIMITS, LIMITS));
+            screen.failure("Failed at", &cause.report(report.edited, LIMITS, LIMITS), &cause.root().error.excerpt());
         }
         for finding in &report.findings {
             screen.heading(Style::Yellow, &format!("{} {}", finding.node_name, finding.detail));
-            screen.facts(finding.error.as_ref());
+            finding.error_detail.iter().for_each(|error| screen.error(error));
             screen.fact("input items", finding.item_indexes.as_ref().map(|indexes| format!("{indexes:?}")));
             screen.fact("there are", finding.existing_fields.as_ref().map(|fields| fields.join(", ")));
             screen.fact("executions", finding.chain.as_ref().map(|chain| chain.join(" > ")));
@@ -211,14 +239,15 @@ impl Case {
         let facts =
             [Some(detail.node_type), Some(detail.status), detail.start_time, detail.execution_time.map(duration)];
         screen.line(Style::Dim, &facts.into_iter().flatten().collect::<Vec<_>>().join(" · "));
+        let parts = self.parts(query)?;
         for (title, style, object) in [
-            ("Error", Style::Red, &detail.error),
-            ("Parameters", Style::Bold, &detail.parameters),
-            ("Settings", Style::Bold, &detail.settings),
+            ("Error", Style::Red, parts.failed.as_ref().map(|failed| failed.error.excerpt())),
+            ("Parameters", Style::Bold, Some(parts.node.parameters().into())),
+            ("Settings", Style::Bold, settings(parts.node)),
         ] {
-            if object.as_ref().is_some_and(|object| object.json() != "{}") {
+            if let Some(object) = object.filter(|object| object.child_count() > 0 && query.side.is_none()) {
                 screen.heading(style, title);
-                screen.facts(object.as_ref());
+                screen.facts(&object, Limits { keys: LIMITS.keys, ..Limits::whole(budget.bytes() / 4) });
             }
         }
         detail

@@ -1,15 +1,19 @@
 //! One item, followed back to the trigger through `pairedItem`.
 
+use crate::calls;
+use crate::shown_item;
 use std::collections::HashSet;
 
 use json_view::{Budget, Call, Excerpt, Limits, Reply, diff, pointer_tokens};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use crate::item::Item;
-use crate::reader::NodeRun;
+use crate::query::{chosen_run, named_node};
 use crate::words::plural;
 use crate::{Case, QueryError, Shown, Side};
+use n8n_model::Item;
+use n8n_model::ItemAddress;
+use n8n_model::NodeRun;
 
 /// Which item to trace.
 #[derive(Debug, Clone, Default)]
@@ -56,9 +60,8 @@ impl<'a> Place<'a> {
     }
 
     fn origins(self) -> Vec<Self> {
-        let place = |(source, index): (n8n_model::Source, usize)| {
-            Self::at(self.run.node.reader.run_at(&source)?, source.output, index)
-        };
+        let place =
+            |ItemAddress { source, index }| Self::at(self.run.node.reader.run_at(&source)?, source.output, index);
         self.run
             .origins(self.item)
             .into_iter()
@@ -72,7 +75,7 @@ impl<'a> Place<'a> {
     fn likeliest_origins(self, later: Option<Item>) -> (Vec<Self>, bool) {
         let mut origins = self.origins();
         let (candidates, like): (Vec<Self>, Item) = match (origins.len(), self.run.source(0)) {
-            (0 | 1, Some(source)) if self.run.node.pairs_by_position() => {
+            (0 | 1, Some(source)) if self.run.node.config().is_some_and(|config| config.pairs_by_position()) => {
                 let earlier = self.run.node.reader.run_at(source);
                 ((0..MOST_CANDIDATES).map_while(|index| Self::at(earlier?, source.output, index)).collect(), self.item)
             }
@@ -104,7 +107,7 @@ impl<'a> Place<'a> {
     }
 
     fn trace_call(self) -> Call {
-        self.aimed(self.run.node.reader.call("trace_item")).with("itemIndex", self.index)
+        self.aimed(calls::on_execution(self.run.node.reader, "trace_item")).with("itemIndex", self.index)
     }
 }
 
@@ -119,13 +122,13 @@ fn values(item: Item) -> HashSet<String> {
 }
 
 /// One item on the way, and what it was made from.
-struct Link<'a> {
+struct Hop<'a> {
     place: Place<'a>,
     origins: Vec<Place<'a>>,
     is_inferred: bool,
 }
 
-impl<'a> Link<'a> {
+impl<'a> Hop<'a> {
     fn at(place: Place<'a>, later: Option<Item>) -> Self {
         let (origins, is_inferred) = place.likeliest_origins(later);
         Self { place, origins, is_inferred }
@@ -141,13 +144,13 @@ impl Case {
     /// The way of one item from the trigger, within `budget`.
     pub fn trace(&self, query: &TraceQuery, budget: Budget) -> Result<Reply<Trace>, QueryError> {
         let start = self.place_of(query)?;
-        let mut trail = vec![Link::at(start, None)];
-        while let Some((link, origin)) =
-            trail.last().and_then(|link| Some((link, *link.origins.first()?))).filter(|_| trail.len() < MOST_STEPS)
+        let mut trail = vec![Hop::at(start, None)];
+        while let Some((hop, origin)) =
+            trail.last().and_then(|hop| Some((hop, *hop.origins.first()?))).filter(|_| trail.len() < MOST_STEPS)
         {
-            trail.push(Link::at(origin, Some(link.place.item)));
+            trail.push(Hop::at(origin, Some(hop.place.item)));
         }
-        let (first, is_cut) = trail.last().map_or((start, false), |link| (link.place, !link.origins.is_empty()));
+        let (first, is_cut) = trail.last().map_or((start, false), |hop| (hop.place, !hop.origins.is_empty()));
         let lost = (!is_cut && first.run.source(0).is_some())
             .then(|| format!("{} did not record which input item this came from", first.run.node.name));
         let whose = format!("Item {} of {}", start.index, start.run.node.name);
@@ -161,7 +164,7 @@ impl Case {
                 plural(trail.len() - 1, "step")
             ),
         };
-        if let Some(merge) = trail.iter().find(|link| link.origins.len() > 1 && !link.is_inferred) {
+        if let Some(merge) = trail.iter().find(|hop| hop.origins.len() > 1 && !hop.is_inferred) {
             message += &format!(
                 "; {} made it from {} items, of which the first is followed",
                 merge.place.run.node.name,
@@ -170,12 +173,12 @@ impl Case {
         }
         let caller = self.reader().stored.parent_id.as_ref().filter(|_| lost.is_none() && !is_cut);
         message.extend(caller.map(|id| format!("; execution {id} sent it")));
-        let (item, _) = start.item.excerpt().show_within(budget.tokens() / 5);
-        let read_item = start.aimed(start.run.call());
+        let (item, _) = shown_item::whole(start.item).show_within(budget.tokens() / 5);
+        let read_item = start.aimed(calls::open_run(start.run));
         let cut_item: Vec<Call> =
             item.rest(&format!("/output/items/{}", start.index)).iter().map(|place| place.call(&read_item)).collect();
         let mut bytes = 0;
-        let steps = trail.iter().map(|link| step(link).show(STEP_LIMITS));
+        let steps = trail.iter().map(|hop| step(hop).show(STEP_LIMITS));
         let steps: Vec<Shown> = steps
             .take_while(|step| {
                 let before = bytes;
@@ -186,12 +189,12 @@ impl Case {
         Ok(budget.largest(1, steps.len(), |count| {
             let shown = || trail.iter().take(count);
             let cut = shown().zip(&steps).filter(|(_, step)| !step.is_whole()).take(3);
-            let in_full = cut.map(|(Link { place, .. }, _)| {
-                place.aimed(place.run.call()).with("offset", place.index).with("limit", 1)
+            let in_full = cut.map(|(Hop { place, .. }, _)| {
+                place.aimed(calls::open_run(place.run)).with("offset", place.index).with("limit", 1)
             });
             let other_origins =
-                shown().flat_map(|link| link.origins.iter().skip(1).take(1)).take(2).map(|origin| origin.trace_call());
-            let further = shown().next_back().and_then(|link| link.origins.first()).map(|origin| origin.trace_call());
+                shown().flat_map(|hop| hop.origins.iter().skip(1).take(1)).take(2).map(|origin| origin.trace_call());
+            let further = shown().next_back().and_then(|hop| hop.origins.first()).map(|origin| origin.trace_call());
             let guidance = further.into_iter().chain(other_origins).chain(cut_item.clone()).chain(in_full).collect();
             Reply::new(
                 message.clone(),
@@ -208,17 +211,14 @@ impl Case {
     fn place_of(&self, query: &TraceQuery) -> Result<Place<'_>, QueryError> {
         let reader = self.reader();
         if let Some(why) = crate::diagnosis::missing_data(reader) {
-            return Err(QueryError(format!("execution {} has no items to trace: {why}", reader.meta().id)));
+            return Err(QueryError::NothingToTrace { execution_id: reader.meta().id.clone(), why });
         }
-        let run = reader.named(&query.node_name)?.chosen_run(query.run_index)?;
-        let has_output = run.outputs().iter().any(|branch| branch.len() > 0);
+        let run = chosen_run(named_node(reader, &query.node_name)?, query.run_index)?;
+        let has_output = run.outputs().iter().any(|branch| !branch.is_empty());
         let side = query.side.unwrap_or(if has_output { Side::Output } else { Side::Input });
         let branch = side.chosen_branch(run, query.branch)?;
         if side == Side::Input && run.node.is_sub_node() {
-            return Err(QueryError(format!(
-                "{} is a sub-node, whose input its AI node made up; trace that node's input",
-                run.node.name
-            )));
+            return Err(QueryError::InputOfSubNode { node_name: run.node.name.to_owned() });
         }
         let place = match side {
             Side::Output => Place::at(run, branch, query.item_index),
@@ -228,18 +228,17 @@ impl Case {
         };
         place.ok_or_else(|| {
             let total = side.branches(run).get(branch).map_or(0, |items| items.len());
-            QueryError(format!(
-                "no item {} in the {} of {}, which has {}; indexes start at 0",
-                query.item_index,
-                side.name(),
-                run.node.name,
-                plural(total, "item")
-            ))
+            QueryError::NoSuchItem {
+                node_name: run.node.name.to_owned(),
+                side,
+                index: query.item_index.to_string(),
+                total,
+            }
         })
     }
 }
 
-fn step<'a>(Link { place, origins, is_inferred }: &Link<'a>) -> Excerpt<'a> {
+fn step<'a>(Hop { place, origins, is_inferred }: &Hop<'a>) -> Excerpt<'a> {
     let changes = origins.first().map(|origin| diff(origin.item.json(), place.item.json())).unwrap_or_default();
     let filled = |excerpt: Excerpt<'a>| (excerpt.child_count() > 0).then_some(excerpt);
     let added = changes
@@ -258,7 +257,7 @@ fn step<'a>(Link { place, origins, is_inferred }: &Link<'a>) -> Excerpt<'a> {
         ("itemIndex", Some(Excerpt::number(place.index))),
         ("madeFromItems", (origins.len() > 1).then(|| Excerpt::number(origins.len()))),
         ("inferred", is_inferred.then(|| Excerpt::text("the next step's item was recognised by its values"))),
-        ("item", origins.is_empty().then(|| place.item.without_headers())),
+        ("item", origins.is_empty().then(|| shown_item::without_headers(place.item))),
         ("added", filled(Excerpt::object(added))),
         ("changed", filled(Excerpt::object(changed))),
         ("removed", Some(removed.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty()).map(Excerpt::text)),

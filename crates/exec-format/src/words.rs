@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use json_view::{clip, pattern};
+use n8n_model::{NodeRuns, Status};
 
 /// `1 item`, `2 items`.
 pub fn plural(count: usize, noun: &str) -> String {
@@ -15,6 +16,10 @@ pub fn plural(count: usize, noun: &str) -> String {
 /// A time as n8n writes it.
 pub fn time(time: Timestamp) -> String {
     format!("{time:.3}")
+}
+
+pub(crate) fn status_of(node: NodeRuns<'_>) -> &str {
+    node.status().map_or("notReached", Status::name)
 }
 
 pub(crate) fn duration(millis: i64) -> String {

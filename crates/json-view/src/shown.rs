@@ -98,6 +98,21 @@ impl Excerpt<'_> {
         Shown { cuts: writer.cuts, ..Shown::from_json(writer.json) }
     }
 
+    /// Whether [`Excerpt::show`] with `limits` gets as far as the value below `keys`.
+    pub fn shows(&self, keys: &[String], limits: Limits) -> bool {
+        let mut value = self.clone();
+        for key in keys {
+            let child = if value.kind() == Kind::Object {
+                value.entries().take(limits.keys).find(|(other, _)| other == key).map(|(_, child)| child)
+            } else {
+                key.parse().ok().and_then(|index| value.elements().take(limits.elements).nth(index))
+            };
+            let Some(child) = child else { return false };
+            value = child;
+        }
+        keys.len() <= limits.depth
+    }
+
     /// The most of the value that costs no more than `tokens`, and what it costs.
     pub fn show_within(&self, tokens: usize) -> (Shown, usize) {
         let budget = Budget::new(tokens);

@@ -39,7 +39,7 @@ pub struct Tester {
     pub announce: fn(&str),
 }
 
-struct Site {
+struct PageState {
     tester: Tester,
     port: u16,
     tokens: Mutex<Tokens>,
@@ -51,7 +51,7 @@ impl Tester {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
         let (port, tokens) = (listener.local_addr()?.port(), Tokens::new());
         (self.announce)(&address(port, &tokens));
-        let site = Arc::new(Site { tester: self, port, tokens: Mutex::new(tokens) });
+        let site = Arc::new(PageState { tester: self, port, tokens: Mutex::new(tokens) });
         let router = Router::new().route("/ws", get(socket)).fallback(get(file));
         let router = router.layer(from_fn_with_state(site.clone(), guard)).with_state(site);
         axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), router).await
@@ -63,7 +63,7 @@ fn address(port: u16, tokens: &Tokens) -> String {
     format!("http://127.0.0.1:{port}/#token={}", tokens.unspent)
 }
 
-async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
+async fn guard(State(site): State<Arc<PageState>>, request: Request, next: Next) -> Response {
     let (headers, is_socket) = (request.headers(), request.uri().path() == "/ws");
     let header = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     let host = header(header::HOST).unwrap_or_default();
@@ -90,7 +90,7 @@ async fn file(uri: Uri) -> Response {
 }
 
 async fn socket(
-    State(site): State<Arc<Site>>,
+    State(site): State<Arc<PageState>>,
     Query(query): Query<HashMap<String, String>>,
     upgrade: WebSocketUpgrade,
 ) -> Response {

@@ -5,8 +5,9 @@ use rmcp::ErrorData;
 use rmcp::model::{GetPromptResult, Prompt, PromptArgument, PromptMessage, Role};
 use serde_json::Value;
 
+use crate::Server;
 use crate::schema::Object;
-use crate::{Progress, Server};
+use n8n_ops::Progress;
 
 /// Room for a prompt's own words within the ceiling.
 const TASK_TOKENS: usize = 250;
@@ -14,23 +15,40 @@ const TASK_TOKENS: usize = 250;
 struct Recipe {
     name: &'static str,
     description: &'static str,
-    /// Each argument's name and description, and whether it is required.
-    arguments: &'static [(&'static str, &'static str, bool)],
-    /// The tool whose reply comes with the prompt, and its usual size.
-    opening: (&'static str, usize),
+    arguments: &'static [Argument],
+    opening: Opening,
     /// The tools that the task cannot do without.
     needs: &'static [&'static str],
     task: &'static str,
 }
 
-const EXECUTION: (&str, &str, bool) = ("id", "The execution's id or URL", true);
+struct Argument {
+    name: &'static str,
+    description: &'static str,
+    is_required: bool,
+}
+
+/// The tool whose reply comes with a prompt, and the usual size of that.
+#[derive(Clone, Copy)]
+struct Opening {
+    tool: &'static str,
+    tokens: usize,
+}
+
+const EXECUTION: Argument = Argument { name: "id", description: "The execution's id or URL", is_required: true };
+const SUMMARY: Opening = Opening { tool: "get_execution", tokens: 1000 };
+const NODE: Opening = Opening { tool: "get_execution_by_node", tokens: 2500 };
+
+const fn optional(name: &'static str, description: &'static str) -> Argument {
+    Argument { name, description, is_required: false }
+}
 
 const RECIPES: [Recipe; 3] = [
     Recipe {
         name: "debug_execution",
         description: "Explain why an n8n execution failed, or what is wrong with one that looks fine",
-        arguments: &[EXECUTION, ("nodeName", "A node to look at first", false)],
-        opening: ("get_execution", 1000),
+        arguments: &[EXECUTION, optional("nodeName", "A node to look at first")],
+        opening: SUMMARY,
         needs: &[],
         task: "Explain what went wrong in this n8n execution: the node, the item, the real error and the first cause. \
             The data below usually has all of it. Only if it does not, follow its guidance, or use trace_item for where a value came from \
@@ -39,8 +57,8 @@ const RECIPES: [Recipe; 3] = [
     Recipe {
         name: "triage_failures",
         description: "Sort recent n8n failures by what needs attention",
-        arguments: &[("workflowId", "Only this workflow", false), ("since", "A time, or a span such as 24h", false)],
-        opening: ("summarize_failures", 2500),
+        arguments: &[optional("workflowId", "Only this workflow"), optional("since", "A time, or a span such as 24h")],
+        opening: Opening { tool: "summarize_failures", tokens: 2500 },
         needs: &[],
         task: "Triage these n8n failures. Rank the groups by how much they matter: those whose workflow has not succeeded since come first. \
             For each, give the cause in a sentence, whether it lies in the workflow, the data or another service, and the next step. \
@@ -50,7 +68,7 @@ const RECIPES: [Recipe; 3] = [
         name: "fix_and_verify",
         description: "Fix the workflow behind a failed n8n execution, and prove the fix before it goes live",
         arguments: &[EXECUTION],
-        opening: ("get_execution", 1000),
+        opening: SUMMARY,
         needs: &["update_workflow", "retry_execution"],
         task: "Fix the workflow behind this failed n8n execution. Read the node with get_workflow, and make the smallest edit with \
             update_workflow, passing baseVersionId and not publish. Try it with retry_execution and useDraft. A retry has real effects, \
@@ -62,16 +80,16 @@ const RECIPES: [Recipe; 3] = [
 fn offered(server: &Server) -> impl Iterator<Item = &'static Recipe> {
     RECIPES
         .iter()
-        .filter(|recipe| server.offers(recipe.opening.0) && recipe.needs.iter().all(|tool| server.offers(tool)))
+        .filter(|recipe| server.offers(recipe.opening.tool) && recipe.needs.iter().all(|tool| server.offers(tool)))
 }
 
 /// Whether the prompt `name` exists and has `argument`.
 pub(crate) fn takes(server: &Server, name: &str, argument: &str) -> bool {
-    offered(server).any(|recipe| recipe.name == name && recipe.arguments.iter().any(|(other, ..)| *other == argument))
+    offered(server).any(|recipe| recipe.name == name && recipe.arguments.iter().any(|other| other.name == argument))
 }
 
 pub(crate) fn list(server: &Server) -> Vec<Prompt> {
-    let argument = |(name, description, is_required): &(&str, &str, bool)| {
+    let argument = |Argument { name, description, is_required }: &Argument| {
         PromptArgument::new(*name).with_description(*description).with_required(*is_required)
     };
     offered(server)
@@ -97,14 +115,13 @@ pub(crate) async fn get(
     };
     let recipe = offered(server).find(|recipe| recipe.name == name).ok_or_else(unknown)?;
     arguments.retain(|_, value| !value.is_null() && value != "");
-    if let Some((missing, ..)) =
-        recipe.arguments.iter().find(|(key, _, is_required)| *is_required && !arguments.contains_key(*key))
+    if let Some(Argument { name: missing, .. }) =
+        recipe.arguments.iter().find(|argument| argument.is_required && !arguments.contains_key(argument.name))
     {
         return Err(invalid(format!("{name} needs the argument {missing}")));
     }
-    let (tool, tokens) =
-        if arguments.contains_key("nodeName") { ("get_execution_by_node", 2500) } else { recipe.opening };
-    let room = server.context(Progress::default()).budget.tokens().saturating_sub(TASK_TOKENS);
+    let Opening { tool, tokens } = if arguments.contains_key("nodeName") { NODE } else { recipe.opening };
+    let room = server.ceiling.tokens().saturating_sub(TASK_TOKENS);
     arguments.insert("maxTokens".into(), tokens.min(room).into());
     let reply = server.read(tool, Value::Object(arguments), progress, invalid).await?;
     // Under the smallest ceilings there is room for the task or the data, and the agent can fetch the data.

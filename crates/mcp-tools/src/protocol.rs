@@ -7,7 +7,8 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
 use tracing::{Instrument, Span};
 
-use crate::{Progress, Response};
+use crate::Response;
+use n8n_ops::Progress;
 
 /// The shortest and the longest time between two progress notifications. It grows from one to the other, so that the
 /// few events which a transport keeps for a client that resumes cover minutes.
@@ -23,9 +24,10 @@ impl From<Response> for CallToolResponse {
 
 /// Runs `work` and reports its progress, until it ends or the client cancels. Dropping it drops its requests.
 /// `waiting` is said until there is a step to tell.
-pub(crate) async fn attended<T>(
+pub(crate) async fn with_progress<T>(
     work: impl Future<Output = T>,
-    (progress, waiting): (&Progress, &str),
+    progress: &Progress,
+    waiting: &str,
     context: &RequestContext<RoleServer>,
 ) -> Result<T, ErrorData> {
     // Over HTTP, the transport's span names the caller in whatever the call logs.
@@ -34,9 +36,9 @@ pub(crate) async fn attended<T>(
     let mut steps = progress.watch();
     let report = async {
         let Some(token) = context.meta.get_progress_token() else { return std::future::pending().await };
-        let mut patience = PROGRESS_GAP * 3;
+        let mut quiet_for = PROGRESS_GAP * 3;
         for count in 1_u32.. {
-            let _ = tokio::time::timeout(patience, steps.changed()).await;
+            let _ = tokio::time::timeout(quiet_for, steps.changed()).await;
             let message = Some(steps.borrow_and_update().to_string())
                 .filter(|message| !message.is_empty())
                 .unwrap_or_else(|| waiting.into());
@@ -46,7 +48,7 @@ pub(crate) async fn attended<T>(
                 .await;
             let gap = PROGRESS_GAP.saturating_mul(count).min(PROGRESS_HEARTBEAT);
             tokio::time::sleep(gap).await;
-            patience = PROGRESS_HEARTBEAT.saturating_sub(gap);
+            quiet_for = PROGRESS_HEARTBEAT.saturating_sub(gap);
         }
     };
     tokio::select! {

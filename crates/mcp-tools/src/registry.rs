@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::context::Context;
 use crate::schema::{Object, input_schema};
-use crate::{Failure, Response, Toolset, arguments};
+use crate::{Response, ToolError, arguments};
 
 /// A tool. The type holds its arguments, and its fields' doc comments are what the agent reads about them.
 /// `C` is what its server gives it for a call.
@@ -27,7 +27,18 @@ pub(crate) trait Tool<C = Context>: DeserializeOwned + JsonSchema + Send + 'stat
     /// Whether it can put a workflow into production, where that reaches the outside world.
     const PUBLISHES: bool = false;
 
-    fn run(self, context: C) -> impl Future<Output = Result<Response, Failure>> + Send;
+    fn run(self, context: C) -> impl Future<Output = Result<Response, ToolError>> + Send;
+}
+
+/// A group of tools that can be switched off together.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Toolset {
+    Executions,
+    Workflows,
+    Samples,
+    /// These have a server of their own.
+    Orchestrator,
 }
 
 /// What a tool can do to the instance. It decides the annotations, and whether `--read-only` removes the tool.
@@ -67,7 +78,7 @@ pub(crate) struct Entry<C = Context> {
     make_schema: fn() -> Object,
     schema: OnceLock<Arc<Object>>,
     /// Takes what [`Entry::checked`] gives.
-    pub(crate) run: fn(Object, C) -> BoxFuture<'static, Result<Response, Failure>>,
+    pub(crate) run: fn(Object, C) -> BoxFuture<'static, Result<Response, ToolError>>,
 }
 
 impl<C: Send + 'static> Entry<C> {
@@ -92,7 +103,7 @@ impl<C: Send + 'static> Entry<C> {
     }
 
     /// `arguments` with each value of its declared type.
-    pub(crate) fn checked(&self, arguments: Object) -> Result<Object, Failure> {
+    pub(crate) fn checked(&self, arguments: Object) -> Result<Object, ToolError> {
         Ok(arguments::coerced(arguments, self.schema()).map_err(|problem| format!("{}: {problem}", self.name))?)
     }
 

@@ -1,76 +1,102 @@
 //! Workflows, executions and nodes as resources. Each is the reply of the tool that reads it.
 
+use n8n_api::client::{Cursor, ExecutionFilter};
+use n8n_ops::workflows::WorkflowQuery;
+use n8n_ops::{Instance, OpsError, Progress, executions, workflows};
 use percent_encoding::percent_decode_str;
 use rmcp::ErrorData;
 use rmcp::model::{ListResourcesResult, ReadResourceResult, Resource, ResourceContents, ResourceTemplate};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::{Progress, Server};
+use crate::Server;
 
 const JSON: &str = "application/json";
-pub(crate) const WORKFLOW_TEMPLATE: &str = "n8n://workflows/{id}";
-/// Each template's URI, name, description and tool.
-pub(crate) const TEMPLATES: [(&str, &str, &str, &str); 3] = [
-    (WORKFLOW_TEMPLATE, "workflow", "A workflow's outline", "get_workflow"),
-    ("n8n://executions/{id}", "execution", "An execution's summary and root cause", "get_execution"),
-    (
-        "n8n://executions/{id}/nodes/{nodeName}",
-        "execution-node",
-        "One node of an execution: parameters, error, input and output",
-        "get_execution_by_node",
-    ),
+const EXECUTIONS: usize = 20;
+const WORKFLOWS_A_PAGE: usize = 50;
+const NAME_CHARS: usize = 200;
+
+pub(crate) struct Template {
+    pub(crate) uri: &'static str,
+    name: &'static str,
+    description: &'static str,
+    /// The tool that reads it.
+    pub(crate) tool: &'static str,
+}
+
+pub(crate) const WORKFLOW_URI: &str = "n8n://workflows/{id}";
+pub(crate) const TEMPLATES: [Template; 3] = [
+    Template { uri: WORKFLOW_URI, name: "workflow", description: "A workflow's outline", tool: "get_workflow" },
+    Template {
+        uri: "n8n://executions/{id}",
+        name: "execution",
+        description: "An execution's summary and root cause",
+        tool: "get_execution",
+    },
+    Template {
+        uri: "n8n://executions/{id}/nodes/{nodeName}",
+        name: "execution-node",
+        description: "One node of an execution: parameters, error, input and output",
+        tool: "get_execution_by_node",
+    },
 ];
-/// The list is the latest executions and then every workflow. The cursor of its second page is this.
-const WORKFLOWS: &str = "workflows:";
 
 pub(crate) fn templates(server: &Server) -> Vec<ResourceTemplate> {
-    let offered = TEMPLATES.into_iter().filter(|(.., tool)| server.offers(tool));
+    let offered = TEMPLATES.iter().filter(|template| server.offers(template.tool));
     offered
-        .map(|(uri, name, description, _)| {
-            ResourceTemplate::new(uri, name).with_description(description).with_mime_type(JSON)
+        .map(|template| {
+            ResourceTemplate::new(template.uri, template.name)
+                .with_description(template.description)
+                .with_mime_type(JSON)
         })
         .collect()
 }
 
+/// The first page has the latest executions. The others are those of the workflow list, and have its cursors.
 pub(crate) async fn list(
     server: &Server,
     cursor: Option<String>,
     progress: &Progress,
 ) -> Result<ListResourcesResult, ErrorData> {
-    let invalid = |why: String| ErrorData::invalid_params(why, None);
-    let start = (!server.offers("list_executions")).then(|| WORKFLOWS.to_owned());
-    let (tool, list, inner) = match cursor.or(start) {
-        None => ("list_executions", "executions", None),
-        Some(_) if !server.offers("list_workflows") => return Ok(ListResourcesResult::default()),
-        Some(cursor) => (
-            "list_workflows",
-            "workflows",
-            Some(
-                cursor
-                    .strip_prefix(WORKFLOWS)
-                    .ok_or_else(|| invalid("that is no cursor of this list".into()))?
-                    .to_owned(),
-            ),
-        ),
+    let instance = server.context(progress.clone()).instance;
+    let page = if cursor.is_none() && server.offers("list_executions") {
+        let next_cursor = server.offers("list_workflows").then(|| Cursor::in_page(0, None).to_string());
+        latest_executions(&instance).await.map(|page| ListResourcesResult { next_cursor, ..page })
+    } else if server.offers("list_workflows") {
+        workflow_page(&instance, cursor.as_deref()).await
+    } else {
+        Ok(ListResourcesResult::default())
     };
-    let reply: Value =
-        server.read(tool, json!({"cursor": inner}), progress, invalid).await?.parse().unwrap_or_default();
-    let resource = |row: &Value| {
-        let text = |key| row.get(key).and_then(Value::as_str).unwrap_or_default();
-        let name = if inner.is_some() {
-            text("name").to_owned()
+    page.map_err(|error| {
+        if error.is_outage {
+            ErrorData::internal_error(error.message, None)
         } else {
-            format!("Execution {} of {} ({})", text("id"), text("workflowName"), text("status"))
-        };
-        Resource::new(format!("n8n://{list}/{}", text("id")), name).with_mime_type(JSON)
-    };
-    let rows = reply.pointer(&format!("/data/{list}")).and_then(Value::as_array).into_iter().flatten();
-    let mut page = ListResourcesResult::with_all_items(rows.map(resource).collect());
-    page.next_cursor = match inner {
-        None => server.offers("list_workflows").then(|| WORKFLOWS.into()),
-        Some(_) => reply.pointer("/data/nextCursor").and_then(Value::as_str).map(|next| format!("{WORKFLOWS}{next}")),
-    };
-    Ok(page)
+            ErrorData::invalid_params(error.message, None)
+        }
+    })
+}
+
+async fn latest_executions(instance: &Instance) -> Result<ListResourcesResult, OpsError> {
+    let rows = executions::list(instance, ExecutionFilter::default(), None, EXECUTIONS).await?.rows;
+    let listed = rows.iter().map(|row| {
+        let (id, workflow) = (&row.meta.id, row.workflow_name.as_deref().unwrap_or_default());
+        resource(format!("n8n://executions/{id}"), &format!("Execution {id} of {workflow} ({})", row.meta.status))
+    });
+    Ok(ListResourcesResult::with_all_items(listed.collect()))
+}
+
+async fn workflow_page(instance: &Instance, cursor: Option<&str>) -> Result<ListResourcesResult, OpsError> {
+    let page = workflows::list(instance, &WorkflowQuery::default(), cursor, WORKFLOWS_A_PAGE).await?;
+    let next = page.rows.get(WORKFLOWS_A_PAGE).map(|row| &row.cursor).or(page.next.as_ref());
+    let shown = page.rows.iter().take(WORKFLOWS_A_PAGE).map(|row| &row.workflow);
+    let listed = shown.map(|workflow| resource(format!("n8n://workflows/{}", workflow.id), &workflow.name));
+    Ok(ListResourcesResult {
+        next_cursor: next.map(Cursor::to_string),
+        ..ListResourcesResult::with_all_items(listed.collect())
+    })
+}
+
+fn resource(uri: String, name: &str) -> Resource {
+    Resource::new(uri, json_view::clip(name, NAME_CHARS)).with_mime_type(JSON)
 }
 
 pub(crate) async fn read(server: &Server, uri: String, progress: &Progress) -> Result<ReadResourceResult, ErrorData> {
@@ -86,7 +112,7 @@ pub(crate) async fn read(server: &Server, uri: String, progress: &Progress) -> R
                 .read("get_execution_by_node", json!({"id": decoded(id), "nodeName": decoded(name)}), progress, missing)
                 .await
         }
-        _ => Err(missing(format!("a resource here is one of {}", TEMPLATES.map(|(uri, ..)| uri).join(", ")))),
+        _ => Err(missing(format!("a resource here is one of {}", TEMPLATES.map(|template| template.uri).join(", ")))),
     };
     let text = text.map_err(|error| ErrorData { data: Some(json!({"uri": json_view::clip(&uri, 2000)})), ..error })?;
     Ok(ReadResourceResult::new(vec![ResourceContents::text(text, uri).with_mime_type(JSON)]))

@@ -1,6 +1,7 @@
 //! The response builder. Every reply leaves through it, so none can pass its budget.
 
 use json_view::{Budget, Call, Excerpt, Limits, Reply, Shown, clip};
+use n8n_ops::OpsError;
 use serde::Serialize;
 
 /// A reply as the client gets it: minified JSON within the call's budget.
@@ -62,14 +63,10 @@ impl Response {
 
 /// Why a call failed: what, on which value, and what to try.
 #[derive(Debug, Clone)]
-pub struct Failure {
-    message: String,
-    data: FailureData,
-    is_outage: bool,
-}
+pub(crate) struct ToolError(OpsError);
 
-#[derive(Debug, Clone, Default, Serialize)]
-struct FailureData {
+#[derive(Serialize)]
+struct ErrorData {
     /// The changes that a refusal is about.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     diff: Vec<Shown>,
@@ -77,59 +74,33 @@ struct FailureData {
     guidance: Vec<Call>,
 }
 
-impl Failure {
+impl ToolError {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), data: FailureData::default(), is_outage: false }
-    }
-
-    /// The failure of a write that nothing reads back.
-    pub(crate) fn of_write(error: n8n_api::client::Error) -> Self {
-        match error.may_have_been_taken() {
-            true => Self::from(error).and("n8n may have done it all the same"),
-            false => error.into(),
-        }
-    }
-
-    /// The failure with a call that may help.
-    pub(crate) fn suggesting(mut self, call: Call) -> Self {
-        self.data.guidance.push(call);
-        self
-    }
-
-    pub(crate) fn is_outage(&self) -> bool {
-        self.is_outage
-    }
-
-    pub(crate) fn with_diff(mut self, diff: Vec<Shown>) -> Self {
-        self.data.diff = diff;
-        self
-    }
-
-    /// The failure with `more` said after it.
-    pub(crate) fn and(mut self, more: impl std::fmt::Display) -> Self {
-        self.message = format!("{}; {more}", self.message.trim_end_matches('.'));
-        self
+        Self(OpsError::new(message))
     }
 
     pub(crate) fn into_response(self, budget: Budget) -> Response {
-        Response {
-            is_outage: self.is_outage,
-            ..Response::new(&Reply { success: false, message: self.message, data: self.data }, budget)
-        }
+        let OpsError { message, diff, suggestions, is_outage } = self.0;
+        let reply = Reply { success: false, message, data: ErrorData { diff, guidance: suggestions } };
+        Response { is_outage, ..Response::new(&reply, budget) }
     }
 }
 
-impl std::fmt::Display for Failure {
+impl std::fmt::Display for ToolError {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str(&self.message)
+        self.0.fmt(formatter)
     }
 }
 
-impl std::error::Error for Failure {}
+impl From<OpsError> for ToolError {
+    fn from(error: OpsError) -> Self {
+        Self(error)
+    }
+}
 
-macro_rules! failure_from {
+macro_rules! tool_error_from {
     ($($error:ty),*) => {$(
-        impl From<$error> for Failure {
+        impl From<$error> for ToolError {
             fn from(error: $error) -> Self {
                 Self::new(error.to_string())
             }
@@ -137,17 +108,4 @@ macro_rules! failure_from {
     )*};
 }
 
-impl From<n8n_api::client::Error> for Failure {
-    fn from(error: n8n_api::client::Error) -> Self {
-        use n8n_api::client::Error::{Cursor, NotFound};
-        Self { is_outage: !matches!(error, NotFound | Cursor(_)), ..Self::new(error.to_string()) }
-    }
-}
-
-impl From<n8n_api::client::CatalogueError> for Failure {
-    fn from(error: n8n_api::client::CatalogueError) -> Self {
-        Self { is_outage: true, ..Self::new(error.to_string()) }
-    }
-}
-
-failure_from!(exec_format::QueryError, json_view::PathError, workflow_edit::EditError, orchestrator::Error, String);
+tool_error_from!(exec_format::QueryError, json_view::PathError, workflow_edit::EditError, orchestrator::Error, String);

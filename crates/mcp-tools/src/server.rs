@@ -1,8 +1,7 @@
 //! The MCP handler: lists the tools, dispatches calls, and carries progress and cancellation.
 
-use std::sync::{Arc, OnceLock};
-
-use n8n_api::client::Client;
+use json_view::Budget;
+use n8n_ops::{Instance, Progress};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CompleteRequestParams, CompleteResult, GetPromptRequestParams,
     GetPromptResponse, Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
@@ -12,14 +11,13 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
+use tokio_util::task::TaskTracker;
 
 use crate::context::Context;
-use crate::protocol::attended;
+use crate::protocol::with_progress;
 use crate::registry::{Access, Entry, Registry};
-use crate::samples::Samples;
 use crate::schema::Object;
-use crate::writing::Writes;
-use crate::{Loader, Options, Progress, Response, completions, prompts, resources, tools};
+use crate::{Response, Toolset, completions, prompts, resources, tools};
 
 const INSTRUCTIONS: &str = "Debugs and fixes n8n workflows. Call get_execution first: its message names the root cause. \
     Read more only if needed, one node at a time with get_execution_by_node. With no id, start from summarize_failures or search_executions. \
@@ -32,31 +30,43 @@ const CLIENT_RESULT_CHARS: usize = 50_000;
 
 const WAITING: &str = "Waiting for n8n";
 
+/// Which tools a server has, and how much they may say.
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// The most that any reply may hold.
+    pub ceiling: Budget,
+    /// Whether the tools that change anything are left out.
+    pub read_only: bool,
+    /// Which tools exist.
+    pub toolsets: Vec<Toolset>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            ceiling: Budget::for_client(25_000),
+            read_only: false,
+            toolsets: vec![Toolset::Executions, Toolset::Workflows, Toolset::Samples],
+        }
+    }
+}
+
 /// The n8n tools as an MCP server. Clones share everything.
 #[derive(Clone)]
 pub struct Server {
     tools: Registry,
-    loader: Loader,
-    options: Arc<Options>,
-    writes: Arc<Writes>,
-    /// Made at the first call, which keeps a waiting server small.
-    samples: Arc<OnceLock<Arc<Samples>>>,
+    instance: Instance,
+    pub(crate) ceiling: Budget,
+    /// The writes that are under way.
+    writes: TaskTracker,
 }
 
 impl Server {
-    /// A server for `client`'s instance. It asks n8n nothing until a tool is called.
-    pub fn new(client: Client, options: Options) -> Self {
-        let is_offered = |tool: &Entry| options.toolsets.contains(&tool.toolset);
-        Self {
-            tools: Registry {
-                all: tools::all().into_iter().filter(is_offered).collect(),
-                read_only: options.read_only,
-            },
-            loader: Loader::new(client, &options),
-            samples: Arc::default(),
-            options: Arc::new(options),
-            writes: Arc::default(),
-        }
+    /// A server for `instance`. It asks n8n nothing until a tool is called.
+    pub fn new(instance: Instance, options: &Options) -> Self {
+        let all = tools::all().into_iter().filter(|tool: &Entry| options.toolsets.contains(&tool.toolset)).collect();
+        let tools = Registry { all, read_only: options.read_only };
+        Self { tools, instance, ceiling: options.ceiling, writes: TaskTracker::new() }
     }
 
     /// The same server for a caller who may change nothing.
@@ -70,15 +80,7 @@ impl Server {
     }
 
     pub(crate) fn context(&self, progress: Progress) -> Context {
-        Loader::warm_up();
-        Context {
-            loader: self.loader.for_call(),
-            options: self.options.clone(),
-            progress,
-            writes: self.writes.clone(),
-            samples: self.samples.get_or_init(|| Arc::new(Samples::new(&self.options))).clone(),
-            budget: self.options.ceiling,
-        }
+        Context { instance: self.instance.for_call(progress), budget: self.ceiling }
     }
 
     /// A tool's reply for a resource or a prompt, which so have the same budget and redaction. A question that has no
@@ -101,7 +103,7 @@ impl Server {
     /// The tools as `tools/list` gives them.
     pub fn tools(&self) -> Vec<rmcp::model::Tool> {
         let mut tools = self.tools.listing();
-        let largest = self.options.ceiling.bytes();
+        let largest = self.ceiling.bytes();
         if largest > CLIENT_RESULT_CHARS {
             // Only the tools that read can be asked for more than their default.
             for tool in tools
@@ -115,19 +117,19 @@ impl Server {
     }
 
     /// The default size of each tool's reply.
-    pub fn budgets(&self) -> impl Iterator<Item = (&'static str, json_view::Budget)> {
+    pub fn budgets(&self) -> impl Iterator<Item = (&'static str, Budget)> {
         self.tools.offered().map(|tool| (tool.name, tool.budget))
     }
 
     /// Waits for the writes that are under way. The program should not end before.
     pub async fn finish_writes(&self) {
-        self.writes.tasks.close();
-        self.writes.tasks.wait().await;
+        self.writes.close();
+        self.writes.wait().await;
     }
 
     /// Calls a tool. `None` if there is none of that name.
     pub async fn call(&self, name: &str, arguments: Object, progress: Progress) -> Option<Response> {
-        Some(crate::call::call(self.tools.find(name)?, arguments, self.context(progress)).await)
+        Some(crate::call::call(self.tools.find(name)?, arguments, self.context(progress), &self.writes).await)
     }
 }
 
@@ -163,9 +165,10 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
         let progress = Progress::default();
-        attended(
+        with_progress(
             resources::list(self, request.and_then(|request| request.cursor), &progress),
-            (&progress, WAITING),
+            &progress,
+            WAITING,
             &context,
         )
         .await?
@@ -185,7 +188,9 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
         let progress = Progress::default();
-        attended(resources::read(self, request.uri, &progress), (&progress, WAITING), &context).await?.map(Into::into)
+        with_progress(resources::read(self, request.uri, &progress), &progress, WAITING, &context)
+            .await?
+            .map(Into::into)
     }
 
     async fn list_prompts(
@@ -202,9 +207,10 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<GetPromptResponse, ErrorData> {
         let progress = Progress::default();
-        attended(
+        with_progress(
             prompts::get(self, &request.name, request.arguments.unwrap_or_default(), &progress),
-            (&progress, WAITING),
+            &progress,
+            WAITING,
             &context,
         )
         .await?
@@ -226,7 +232,7 @@ impl ServerHandler for Server {
         request: CompleteRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CompleteResult, ErrorData> {
-        attended(completions::complete(self, request), (&Progress::default(), WAITING), &context).await
+        with_progress(completions::complete(self, request), &Progress::default(), WAITING, &context).await
     }
 
     async fn call_tool(
@@ -236,7 +242,7 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let progress = Progress::default();
         let call = self.call(&request.name, request.arguments.unwrap_or_default(), progress.clone());
-        let response = attended(call, (&progress, WAITING), &context).await?;
+        let response = with_progress(call, &progress, WAITING, &context).await?;
         Ok(response.ok_or_else(|| self.tools.no_such(&request.name))?.into())
     }
 }

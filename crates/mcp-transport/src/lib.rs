@@ -11,7 +11,7 @@ mod stdio;
 use std::time::Duration;
 
 pub use auth::{Access, Authentication, Grant, Provider};
-pub use http::{HttpServer, HttpSettings, Site};
+pub use http::{AllowedNames, HttpServer, HttpSettings};
 pub use stdio::{serve_lines, serve_stdio};
 
 /// The most messages in one batch.

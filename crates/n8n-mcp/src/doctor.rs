@@ -4,8 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use exec_format::printable;
-use n8n_api::ExecutionMeta;
-use n8n_api::client::{Client, Error};
+use n8n_api::client::{Client, Error, WorkflowFilter};
 
 use crate::settings::Settings;
 
@@ -13,7 +12,10 @@ pub async fn run(settings: &Settings) -> Result<ExitCode> {
     let mut report = Report { text: String::new(), is_healthy: true };
     report.check(
         "options",
-        settings.options().map(|options| format!("replies have at most {} tokens", options.ceiling.tokens())),
+        settings
+            .instance_options()
+            .and(settings.ceiling())
+            .map(|ceiling| format!("replies have at most {} tokens", ceiling.tokens())),
     );
     check_instance(&settings.client(), &mut report).await;
     crate::print(&report.text)?;
@@ -41,19 +43,16 @@ async fn check_instance(client: &Client, report: &mut Report) {
     if address.is_err() {
         return;
     }
-    let one = vec![("limit", "1".to_owned())];
-    let executions = client.page(&["executions"], &one, ExecutionMeta::read).await;
+    let executions = client.execution_page(None, None, 1).await;
     // A missing scope shows that the address and the key are right.
-    if let Err(error) = executions
-        .as_ref()
-        .map(drop)
-        .or_else(|error| if matches!(error, Error::Forbidden { .. }) { Ok(()) } else { Err(error) })
+    if let Err(error) = &executions
+        && !matches!(error, Error::Forbidden { .. })
     {
         return report.check("connection", Err(error));
     }
     report.check("connection", Ok::<_, Error>("n8n accepts the API key".into()));
     let readable = async {
-        match executions?.0.first() {
+        match executions?.rows.first() {
             Some(latest) => client
                 .execution_meta(&latest.id)
                 .await
@@ -63,8 +62,8 @@ async fn check_instance(client: &Client, report: &mut Report) {
     };
     report.check("executions", readable.await);
     let readable = async {
-        match client.page(&["workflows"], &one, |row| row.field_text("id")).await?.0.first() {
-            Some(id) => client.workflow(id).await.map(|_| "can be listed and read".into()),
+        match client.workflow_page(&WorkflowFilter::default(), 1, None).await?.rows.first() {
+            Some(first) => client.workflow(&first.id).await.map(|_| "can be listed and read".into()),
             None => Ok("can be listed; there are none yet".into()),
         }
     };

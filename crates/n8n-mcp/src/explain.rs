@@ -7,15 +7,15 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use exec_format::{Budget, Case, Depth, Execution, NodeQuery, SUMMARY_BUDGET};
+use exec_format::{Budget, Case, Depth, Execution, NodeQuery, Redaction, SUMMARY_BUDGET};
 use indicatif::{ProgressBar, ProgressStyle};
-use mcp_tools::{Loader, Options, Progress};
+use n8n_ops::{Instance, Progress, executions};
 
 use crate::settings::Settings;
 
 const NODE_BUDGET: Budget = Budget::new(2500);
 /// A quicker download shows no progress bar.
-const PATIENCE: Duration = Duration::from_millis(400);
+const BAR_DELAY: Duration = Duration::from_millis(400);
 
 #[derive(Args)]
 pub struct Explain {
@@ -31,29 +31,29 @@ pub struct Explain {
 }
 
 pub async fn run(settings: &Settings, request: Explain) -> Result<ExitCode> {
-    let options = settings.options()?;
-    Loader::warm_up();
+    let (ceiling, progress) = (settings.ceiling()?, Progress::default());
+    let instance = Instance::new(settings.client(), settings.instance_options()?).for_call(progress.clone());
     let source = request.execution.as_str();
     let is_id = source.trim_start_matches('#').parse::<u64>().is_ok();
-    let case = match is_id
-        || source.contains("://")
-        || (source.contains("/executions/") && !source.ends_with(".json") && !Path::new(source).exists())
-    {
-        true => fetch(settings, &options, source).await?,
-        false => read(settings, &options, source).with_context(|| format!("cannot explain {source}"))?,
+    let is_url = source.contains("://")
+        || (source.contains("/executions/") && !source.ends_with(".json") && !Path::new(source).exists());
+    let case = if is_id || is_url {
+        fetch(&instance, &progress, source).await?
+    } else {
+        read(settings, instance.redaction(), source).with_context(|| format!("cannot explain {source}"))?
     };
-    let (summary_budget, node_budget) = (SUMMARY_BUDGET.min(options.ceiling), NODE_BUDGET.min(options.ceiling));
+    let (summary_budget, node_budget) = (SUMMARY_BUDGET.min(ceiling), NODE_BUDGET.min(ceiling));
     let query = request.node.map(|name| NodeQuery { node_name: Some(name), ..NodeQuery::default() });
     crate::print(&match (query, request.json) {
         (None, true) => case.summary(None, summary_budget)?.to_json_within(summary_budget) + "\n",
         (None, false) => case.summary_text(console::colors_enabled()),
         (Some(query), true) => case.node(&query, node_budget)?.to_json_within(node_budget) + "\n",
-        (Some(query), false) => case.node_text(&query, options.ceiling, console::colors_enabled())?,
+        (Some(query), false) => case.node_text(&query, ceiling, console::colors_enabled())?,
     })?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn read(settings: &Settings, options: &Options, path: &str) -> Result<Case> {
+fn read(settings: &Settings, redaction: Redaction, path: &str) -> Result<Case> {
     let limit = settings.max_megabytes()? << 20;
     let too_large = || format!("it is larger than the limit of {} MB; N8N_MAX_EXECUTION_MB raises it", limit >> 20);
     let mut bytes = Vec::new();
@@ -74,15 +74,13 @@ fn read(settings: &Settings, options: &Options, path: &str) -> Result<Case> {
     if let Some(public) = n8n_api::from_editor_reply(&body, usize::try_from(limit)?) {
         body = public?;
     }
-    Ok(Case::new(Execution::new(n8n_api::Execution::read(body)?, options.redaction)))
+    Ok(Case::new(Execution::new(n8n_api::Execution::read(body)?, redaction)))
 }
 
-async fn fetch(settings: &Settings, options: &Options, source: &str) -> Result<Case> {
-    let (loader, progress) = (Loader::new(settings.client(), options), Progress::default());
-    let id = mcp_tools::execution_id(source, loader.client(), options)?;
+async fn fetch(instance: &Instance, progress: &Progress, source: &str) -> Result<Case> {
     let (bar, steps) = (ProgressBar::no_length(), progress.watch());
     let draw = async {
-        tokio::time::sleep(PATIENCE).await;
+        tokio::time::sleep(BAR_DELAY).await;
         loop {
             let step = steps.borrow().clone();
             let template = match step.bytes {
@@ -100,7 +98,7 @@ async fn fetch(settings: &Settings, options: &Options, source: &str) -> Result<C
         }
     };
     let case = tokio::select! {
-        case = loader.case(&id, Depth::Summary, &progress) => case.map_err(Into::into),
+        case = executions::case(instance, source, Depth::Summary) => case.map_err(Into::into),
         failed = draw => failed,
     };
     bar.finish_and_clear();

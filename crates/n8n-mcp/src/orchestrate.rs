@@ -109,7 +109,7 @@ fn check(directory: PathBuf) -> Result<ExitCode> {
 
 impl OrchestratorSettings {
     pub fn server(&self, settings: &Settings) -> Result<Orchestrator> {
-        let (options, library) = (settings.options()?, Library { directory: Some(self.directory()?) });
+        let (options, library) = (settings.tool_options()?, Library { directory: Some(self.directory()?) });
         let engine = Engine { library, model: self.model()?.map(Arc::new), store: Store::open(&self.database()?)? };
         let server = Orchestrator::new(engine, options.ceiling);
         Ok(if settings.read_only { server.read_only() } else { server })

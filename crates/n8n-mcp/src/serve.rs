@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use mcp_tools::Server;
-use mcp_transport::{Access, Authentication, Grant, HttpServer, HttpSettings, Provider, Site};
+use mcp_transport::{Access, AllowedNames, Authentication, Grant, HttpServer, HttpSettings, Provider};
+use n8n_ops::Instance;
 use rmcp::ServerHandler;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -84,9 +85,9 @@ pub fn n8n_server(settings: &Settings, is_local: bool) -> Result<Server> {
     if let Err(problem) = client.address() {
         tracing::warn!("{problem}");
     }
-    let mut options = settings.options()?;
+    let mut options = settings.instance_options()?;
     options.files = options.files.or_else(|| project_directory().filter(|_| is_local));
-    Ok(Server::new(client, options))
+    Ok(Server::new(Instance::new(client, options), &settings.tool_options()?))
 }
 
 pub async fn n8n_tools(settings: &Settings, serving: &Serving) -> Result<ExitCode> {
@@ -123,7 +124,7 @@ impl Serving {
         let settings = HttpSettings {
             host: self.host.clone(),
             port,
-            site: Site {
+            site: AllowedNames {
                 public_url: given(&self.mcp_public_url).map(String::from),
                 hosts: names(&self.mcp_allowed_hosts),
                 origins: names(&self.mcp_allowed_origins),

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
 use exec_format::{Budget, Redaction};
-use mcp_tools::{Options, Toolset};
+use mcp_tools::Toolset;
 use n8n_api::client::{self, Address, Client, HttpCatalogue, Recording};
 use secrecy::SecretString;
 use tracing::level_filters::LevelFilter;
@@ -110,7 +110,8 @@ impl Settings {
             .filter(|_| !self.log_level.is_empty())
             .unwrap_or(LevelFilter::INFO);
         // Libraries log whole messages, which may hold what a caller sent.
-        let ours = ["n8n_mcp", "n8n_api", "mcp_tools", "mcp_transport", "orchestrator"].map(|name| (name, level));
+        let ours =
+            ["n8n_mcp", "n8n_api", "n8n_ops", "mcp_tools", "mcp_transport", "orchestrator"].map(|name| (name, level));
         let filter =
             tracing_subscriber::filter::Targets::new().with_targets(ours).with_default(level.min(LevelFilter::ERROR));
         // To rmcp, a client that leaves is an error.
@@ -146,26 +147,37 @@ impl Settings {
         Ok(number("N8N_MAX_EXECUTION_MB", &self.n8n_max_execution_mb, 1..=4000)?.unwrap_or(512))
     }
 
-    pub fn options(&self) -> Result<Options> {
+    /// The most that any reply may hold.
+    pub fn ceiling(&self) -> Result<Budget> {
         let limit =
             number("MAX_MCP_OUTPUT_TOKENS", &self.max_mcp_output_tokens, Budget::MINIMUM * 5 / 2..=1_000_000_000)?;
+        Ok(Budget::for_client(limit.unwrap_or(DEFAULT_CLIENT_LIMIT)))
+    }
+
+    pub fn tool_options(&self) -> Result<mcp_tools::Options> {
         let toolset = |name: &ToolsetName| match name {
             ToolsetName::Executions => Toolset::Executions,
             ToolsetName::Workflows => Toolset::Workflows,
             ToolsetName::Samples => Toolset::Samples,
         };
+        Ok(mcp_tools::Options {
+            ceiling: self.ceiling()?,
+            read_only: self.read_only || self.demo,
+            toolsets: self.toolsets.iter().map(toolset).collect(),
+        })
+    }
+
+    pub fn instance_options(&self) -> Result<n8n_ops::Options> {
         let mirror = optional(&self.n8n_templates_host);
         let mirror_key =
             secret("OFFICIAL_SAMPLE_API_KEY", &self.official_sample_api_key, &self.official_sample_api_key_file)?;
-        Ok(Options {
+        Ok(n8n_ops::Options {
             catalogue: std::sync::Arc::new(HttpCatalogue::new(mirror, mirror.and(mirror_key))),
-            ceiling: Budget::for_client(limit.unwrap_or(DEFAULT_CLIENT_LIMIT)),
             redaction: if self.no_redact { Redaction::Off } else { Redaction::On },
             editor: optional(&self.n8n_editor_url)
                 .map(|url| Address::from_setting("N8N_EDITOR_URL", url))
                 .transpose()?,
             cache_bytes: number("N8N_CACHE_MB", &self.n8n_cache_mb, 0..=1_000_000)?.unwrap_or(512) << 20,
-            read_only: self.read_only || self.demo,
             files: self
                 .files
                 .as_ref()
@@ -174,8 +186,7 @@ impl Settings {
             state_directory: optional(&self.n8n_state_dir)
                 .map(PathBuf::from)
                 .or_else(|| Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("n8n-mcp"))),
-            toolsets: self.toolsets.iter().map(toolset).collect(),
-            ..Options::default()
+            ..n8n_ops::Options::default()
         })
     }
 }

@@ -10,7 +10,7 @@ use crate::serve::{Serving, n8n_server};
 use crate::settings::Settings;
 
 pub async fn run(settings: Settings, serving: &Serving, orchestrator: OrchestratorSettings) -> Result<ExitCode> {
-    let (server, ceiling) = (n8n_server(&settings, true)?, settings.options()?.ceiling.tokens());
+    let (server, ceiling) = (n8n_server(&settings, true)?, settings.ceiling()?.tokens());
     let budgets = Budgets { ceiling, tools: server.budgets().map(|(tool, budget)| (tool, budget.tokens())).collect() };
     let shared = server.clone();
     let targets = vec![

@@ -110,7 +110,7 @@ impl Template {
 
     /// The type of each node that is not a sticky note.
     pub fn node_types(&self) -> impl Iterator<Item = &str> {
-        self.workflow.graph.nodes().iter().filter(|node| !node.is_note()).map(|node| node.node_type.as_str())
+        self.workflow.graph.nodes().iter().filter(|node| !node.is_note()).map(|node| node.type_name.as_str())
     }
 
     /// The types of the credentials that its author used.

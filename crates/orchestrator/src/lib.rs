@@ -11,7 +11,7 @@ mod model;
 mod run;
 mod store;
 
-pub use definition::{Definition, Fault, Step};
+pub use definition::{Definition, DefinitionError, Step};
 pub use engine::{Answer, Engine, Submission};
 pub use library::Library;
 pub use model::{Api, Model};

@@ -7,7 +7,7 @@ use include_dir::{Dir, include_dir};
 use json_view::{clip, did_you_mean};
 
 use crate::definition::Files;
-use crate::{Definition, Error, Fault};
+use crate::{Definition, DefinitionError, Error};
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/workflows");
 
@@ -28,7 +28,7 @@ impl Library {
     }
 
     /// Every workflow by name, or what is wrong with it.
-    pub fn all(&self) -> Vec<(String, Result<Definition, Fault>)> {
+    pub fn all(&self) -> Vec<(String, Result<Definition, DefinitionError>)> {
         let own = self.own_names();
         with_built_in(&own).into_iter().map(|name| (name.clone(), self.load(&name, own.contains(&name)))).collect()
     }
@@ -49,7 +49,7 @@ impl Library {
         }
     }
 
-    fn load(&self, name: &str, is_own: bool) -> Result<Definition, Fault> {
+    fn load(&self, name: &str, is_own: bool) -> Result<Definition, DefinitionError> {
         let files = match self.directory.as_ref().filter(|_| is_own) {
             Some(directory) => Files::Disk(directory.canonicalize().unwrap_or_else(|_| directory.clone())),
             None => Files::Embedded(&BUILT_IN),

@@ -3,10 +3,11 @@
 use std::collections::{BTreeSet, HashSet};
 
 use json_view::{Raw, clip, pattern};
+use n8n_model::node_types::{NodeType, Reference, Role};
 use serde_json::{Value, json};
 
 use crate::complete::give_webhook;
-use crate::definition::{name_of, short_type, text_of};
+use crate::definition::{name_of, text_of, type_of};
 use crate::{Definition, EditError, Imported, Object, import};
 
 /// The settings that belong to a workflow's logic. The others are its author's choices for another instance.
@@ -22,6 +23,12 @@ pub struct Adopted {
     pub definition: Definition,
     /// What was repaired, and what is left to do.
     pub notes: Vec<String>,
+}
+
+/// The path of a webhook in the sample, and in its copy.
+struct MovedPath {
+    old: String,
+    new: String,
 }
 
 /// The workflow in `original`, cut loose from its author.
@@ -43,7 +50,7 @@ pub fn adopt(original: Raw) -> Result<Adopted, EditError> {
         unlink(node, &original.field_text("id"), &mut notes);
         moved.extend(give_own_address(node, &mark, &mut notes));
     }
-    for node in definition.nodes.iter_mut().filter(|node| short_type(node) != "stickyNote") {
+    for node in definition.nodes.iter_mut().filter(|node| type_of(node).role() != Role::Note) {
         if node.get_mut("parameters").is_some_and(|parameters| cut_calls_home(parameters, &moved)) {
             notes.push(format!("{} named its author's n8n; put your own address in place of {NOWHERE}", name_of(node)));
         }
@@ -56,10 +63,10 @@ fn name_uniquely(nodes: &mut [Object], notes: &mut Vec<String>) {
     let mut taken: HashSet<String> = nodes.iter().map(|node| name_of(node).to_owned()).collect();
     let mut seen = HashSet::new();
     for node in nodes.iter_mut().filter(|node| name_of(node).is_empty() || !seen.insert(name_of(node).to_owned())) {
-        let old = Some(name_of(node)).filter(|name| !name.is_empty()).unwrap_or(short_type(node)).to_owned();
+        let old = Some(name_of(node)).filter(|name| !name.is_empty()).unwrap_or(type_of(node).name()).to_owned();
         let name = (2..).map(|count| format!("{old} {count}")).find(|name| taken.insert(name.clone()));
         let name = name.unwrap_or_default();
-        if short_type(node) != "stickyNote" {
+        if type_of(node).role() != Role::Note {
             notes.push(format!("a node without a name of its own is now \"{name}\", and is not connected"));
         }
         node.insert("name".into(), name.into());
@@ -76,8 +83,8 @@ fn mend(node: &mut Object, notes: &mut Vec<String>) {
     });
     // The editor wrote it before nodes had versions.
     node.entry("typeVersion").or_insert(1.into());
-    if text_of(node, "type") == "n8n-nodes-base.start" {
-        node.insert("type".into(), "n8n-nodes-base.manualTrigger".into());
+    if let Some(NodeType(successor)) = type_of(node).successor() {
+        node.insert("type".into(), successor.into());
         notes.push(format!("{} was the Start node, which n8n has removed, and is now a Manual Trigger", name_of(node)));
     }
 }
@@ -85,12 +92,12 @@ fn mend(node: &mut Object, notes: &mut Vec<String>) {
 /// Empties the parameters that name a workflow or a data table of the author's.
 fn unlink(node: &mut Object, own_id: &str, notes: &mut Vec<String>) {
     let name = name_of(node).to_owned();
-    let calls_workflow = matches!(short_type(node), "executeWorkflow" | "toolWorkflow" | "retrieverWorkflow" | "n8n");
+    let type_name = text_of(node, "type").to_owned();
     for (key, parameter) in node.get_mut("parameters").and_then(Value::as_object_mut).into_iter().flatten() {
-        let what = match key.as_str() {
-            "workflowId" if calls_workflow => "workflow",
-            "dataTableId" => "data table",
-            _ => continue,
+        let what = match NodeType(&type_name).reference_in(key) {
+            Some(Reference::Workflow) => "workflow",
+            Some(Reference::DataTable) => "data table",
+            None => continue,
         };
         let target = parameter.get("value").unwrap_or(parameter);
         let target = target.as_str().map_or_else(|| target.to_string(), String::from);
@@ -110,17 +117,16 @@ fn unlink(node: &mut Object, own_id: &str, notes: &mut Vec<String>) {
 }
 
 /// Two copies of one sample must not claim the same URL. `mark` is the same within a copy, as nodes may share a path.
-/// Gives each old path with the new one.
-fn give_own_address(node: &mut Object, mark: &str, notes: &mut Vec<String>) -> Vec<(String, String)> {
+fn give_own_address(node: &mut Object, mark: &str, notes: &mut Vec<String>) -> Vec<MovedPath> {
     let old_id = text_of(node, "webhookId").to_owned();
     if node.contains_key("webhookId") {
         give_webhook(node);
     }
-    if !matches!(short_type(node), "webhook" | "formTrigger" | "mcpTrigger") {
+    if !type_of(node).has_chosen_path() {
         return Vec::new();
     }
     let (name, id) = (name_of(node).to_owned(), text_of(node, "webhookId").to_owned());
-    let mut moved = vec![(old_id, id.clone())];
+    let mut moved = vec![MovedPath { old: old_id, new: id.clone() }];
     for pointer in ["/path", "/options/path"] {
         let Some(Value::String(path)) = node.get_mut("parameters").and_then(|all| all.pointer_mut(pointer)) else {
             continue;
@@ -129,7 +135,7 @@ fn give_own_address(node: &mut Object, mark: &str, notes: &mut Vec<String>) -> V
         if !path.is_empty() && *path != id && !path.split('/').any(|segment| segment.starts_with(':')) {
             let old = path.trim_matches('/').to_owned();
             *path = format!("{old}-{mark}");
-            moved.push((old, path.clone()));
+            moved.push(MovedPath { old, new: path.clone() });
             notes.push(format!("{name} listens at the path {}", clip(path, 100)));
         }
     }
@@ -138,7 +144,7 @@ fn give_own_address(node: &mut Object, mark: &str, notes: &mut Vec<String>) -> V
 
 /// Replaces the host in each URL of n8n's cloud, and in each that leads to one of the sample's own `moved` webhooks.
 /// Running the sample would otherwise send the user's data to its author. Says whether there was one.
-fn cut_calls_home(value: &mut Value, moved: &[(String, String)]) -> bool {
+fn cut_calls_home(value: &mut Value, moved: &[MovedPath]) -> bool {
     let text = match value {
         Value::Array(all) => {
             return all.iter_mut().map(|child| cut_calls_home(child, moved)).filter(|cut| *cut).count() > 0;
@@ -152,10 +158,11 @@ fn cut_calls_home(value: &mut Value, moved: &[(String, String)]) -> bool {
     let url = pattern!(r"https?://([\w.:-]+)(?:(/(?:webhook|form|mcp)(?:-test)?/)([\w/-]+))?");
     let replaced = url.replace_all(text, |found: &regex::Captures| {
         let [whole, host, route, path] = [0, 1, 2, 3].map(|at| found.get(at).map_or("", |part| part.as_str()));
-        let own =
-            moved.iter().find(|(old, _)| !old.is_empty() && [old.clone(), format!("{old}/sse")].contains(&path.into()));
+        let own = moved.iter().find(|MovedPath { old, .. }| {
+            !old.is_empty() && [old.clone(), format!("{old}/sse")].contains(&path.into())
+        });
         match own {
-            Some((old, new)) => format!("https://{NOWHERE}{route}{}", path.replacen(old, new, 1)),
+            Some(MovedPath { old, new }) => format!("https://{NOWHERE}{route}{}", path.replacen(old, new, 1)),
             None if host.ends_with(".n8n.cloud") => format!("https://{NOWHERE}{route}{path}"),
             None => whole.into(),
         }
@@ -167,15 +174,9 @@ fn cut_calls_home(value: &mut Value, moved: &[(String, String)]) -> bool {
 /// Points each link that names no node at the node that it must mean, and removes the others.
 fn reconnect(definition: &mut Definition, notes: &mut Vec<String>) {
     let names: HashSet<String> = definition.nodes.iter().map(|node| name_of(node).to_owned()).collect();
-    let mut targets = HashSet::new();
-    definition.retain_links(|link, _| {
-        targets.insert(link.to.clone());
-        true
-    });
-    let is_idle_trigger = |node: &&Object| {
-        (short_type(node).ends_with("Trigger") || short_type(node) == "webhook")
-            && !definition.connections.contains_key(name_of(node))
-    };
+    let targets: HashSet<String> = definition.links().into_iter().map(|link| link.to).collect();
+    let is_idle_trigger =
+        |node: &&Object| type_of(node).is_trigger() && !definition.connections.contains_key(name_of(node));
 
     let missing: BTreeSet<&String> =
         definition.connections.keys().chain(&targets).filter(|name| !names.contains(*name)).collect();

@@ -2,10 +2,9 @@
 
 use json_view::clip;
 use n8n_model::MAIN;
-use n8n_model::node_types::may_have_several_outputs;
 use serde_json::{Value, json};
 
-use crate::definition::text_of;
+use crate::definition::{text_of, type_of};
 use crate::{EditError, Object};
 
 /// The keys of a node whose values are text.
@@ -73,5 +72,5 @@ pub(crate) fn normalise_connections(from: &str, kinds: &mut Value, node: Option<
 fn has_branches(node: &Object) -> bool {
     let is_on =
         |key: &str| node.get("parameters").and_then(|parameters| parameters.get(key)) == Some(&Value::Bool(true));
-    text_of(node, "onError") == "continueErrorOutput" || may_have_several_outputs(text_of(node, "type"), is_on)
+    text_of(node, "onError") == "continueErrorOutput" || type_of(node).may_have_several_outputs(is_on)
 }

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use json_view::{clip, did_you_mean};
-use n8n_model::node_types::only_version;
+use n8n_model::node_types::{NodeType, Role};
 use serde_json::{Value, json};
 
-use crate::definition::{NODE_KEYS, name_of, short_type, text_of};
+use crate::definition::{NODE_KEYS, name_of, text_of, type_of};
 use crate::{Definition, EditError, Object};
 
 impl Definition {
@@ -35,7 +35,7 @@ impl Definition {
             }
         }
         let notes = crate::groups::keep_whole(self, stored)?;
-        crate::layout::place_new_nodes(self)?;
+        crate::layout::place_new_nodes(self);
         Ok(notes)
     }
 }
@@ -64,7 +64,8 @@ fn check_node(node: &Object, old: Option<&Object>) -> Result<(), EditError> {
         }
         None if !is_new("type") => return Ok(()),
         None if !kind.contains('.') => format!(
-            "the type of \"{name}\" must name its package, as in n8n-nodes-base.{kind} or @n8n/n8n-nodes-langchain.{kind}"
+            "the type of \"{name}\" must name its package, as in {}",
+            NodeType::official_candidates(kind).join(" or ")
         ),
         None => return Ok(()),
     };
@@ -73,7 +74,7 @@ fn check_node(node: &Object, old: Option<&Object>) -> Result<(), EditError> {
 
 /// n8n would run the first version, which drops the parameters of later ones and then succeeds at nothing.
 fn certain_version(node: &Object) -> Result<u32, EditError> {
-    only_version(text_of(node, "type")).ok_or_else(|| {
+    type_of(node).only_version().ok_or_else(|| {
         EditError(format!(
             "\"{}\" has no typeVersion, and the newest one of {} is not known here; give the version that its parameters are written for",
             clip(name_of(node), 100),
@@ -83,23 +84,15 @@ fn certain_version(node: &Object) -> Result<u32, EditError> {
 }
 
 fn has_webhook(node: &Object) -> bool {
-    let kind = short_type(node);
-    let never =
-        ["manualTrigger", "scheduleTrigger", "errorTrigger", "executeWorkflowTrigger", "workflowTrigger", "n8nTrigger"];
-    let waits_for_answer = node
-        .get("parameters")
-        .and_then(|parameters| parameters.get("operation"))
-        .is_some_and(|operation| operation == "sendAndWait");
-    matches!(kind, "webhook" | "wait" | "form")
-        || waits_for_answer
-        || (kind.ends_with("Trigger") && !never.contains(&kind))
+    let parameters = node.get("parameters").and_then(Value::as_object);
+    type_of(node).needs_webhook_id(parameters.map_or("", |parameters| text_of(parameters, "operation")))
 }
 
 /// Gives a node a new webhook id. Its path follows, if it had none or was the old id.
 pub(crate) fn give_webhook(node: &mut Object) {
     let id = new_id();
     let old = node.insert("webhookId".into(), id.as_str().into());
-    let needs_path = text_of(node, "type") == "n8n-nodes-base.webhook";
+    let needs_path = type_of(node).role() == Role::Webhook;
     if let Some(parameters) = node.get_mut("parameters").and_then(Value::as_object_mut)
         && ((needs_path && text_of(parameters, "path").is_empty())
             || (old.is_some() && parameters.get("path") == old.as_ref()))

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use json_view::{Raw, clip, did_you_mean};
-use n8n_model::Workflow;
+use n8n_model::node_types::NodeType;
+use n8n_model::{Graph, Node};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -86,9 +87,8 @@ pub(crate) fn text_of<'n>(node: &'n Object, key: &str) -> &'n str {
     node.get(key).and_then(Value::as_str).unwrap_or_default()
 }
 
-/// A node's type without its package.
-pub(crate) fn short_type(node: &Object) -> &str {
-    text_of(node, "type").rsplit('.').next().unwrap_or_default()
+pub(crate) fn type_of(node: &Object) -> NodeType<'_> {
+    NodeType(text_of(node, "type"))
 }
 
 pub(crate) fn is_setting(key: &str) -> bool {
@@ -118,8 +118,15 @@ impl Definition {
         })
     }
 
-    pub(crate) fn indexed(&self) -> Result<Workflow, EditError> {
-        Ok(Workflow::read(serde_json::to_string(self).unwrap_or_default()).map_err(|error| error.to_string())?)
+    /// Its nodes and links. The nodes have their names, ids and types, which is all that an edit asks a graph.
+    pub(crate) fn graph(&self) -> Graph {
+        let nodes = self.nodes.iter().map(|node| Node {
+            id: node.get("id").and_then(Value::as_str).map(String::from),
+            name: name_of(node).to_owned(),
+            type_name: type_of(node).0.to_owned(),
+            ..Node::default()
+        });
+        Graph::new(nodes, self.links())
     }
 
     /// The body of the request that creates this, or that turns `stored` into it.

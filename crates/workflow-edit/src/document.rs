@@ -37,9 +37,10 @@ impl Document {
         Self { workflow, redactor, nonce, aliases }
     }
 
-    /// A definition, to be read like a stored workflow.
+    /// A definition, as it would be read if n8n stored it.
     pub fn of(definition: &Definition, known: &Redactor) -> Result<Self, EditError> {
-        Ok(Self::new(definition.indexed()?, known))
+        let body = serde_json::to_string(definition).unwrap_or_default();
+        Ok(Self::new(Workflow::read(body).map_err(|error| error.to_string())?, known))
     }
 
     /// What was stored. Nothing in it is redacted, except that a name with a secret in it is replaced by an alias.

@@ -16,7 +16,7 @@ pub(crate) fn keep_whole(edited: &mut Definition, stored: Option<&Definition>) -
     if edited.node_groups.as_ref().is_none_or(Vec::is_empty) {
         return Ok(Vec::new());
     }
-    let graph = edited.indexed()?.graph;
+    let graph = edited.graph();
     // A node that was removed and added again under its name, or that a file gave another id, stays in its group.
     let former = stored.iter().flat_map(|stored| &stored.nodes);
     let former = former.filter_map(|node| Some((text_of(node, "id"), graph.node(name_of(node))?.name.as_str())));

@@ -5,24 +5,24 @@ use std::collections::{HashMap, HashSet};
 use n8n_model::{Graph, MAIN};
 use serde_json::json;
 
+use crate::Definition;
 use crate::definition::name_of;
-use crate::{Definition, EditError};
 
 const COLUMN: i64 = 224;
 const ROW: i64 = 192;
 
 type Point = (i64, i64);
 
-pub(crate) fn place_new_nodes(definition: &mut Definition) -> Result<(), EditError> {
+pub(crate) fn place_new_nodes(definition: &mut Definition) {
     let position = |node: &crate::Object| {
         let coordinate =
             |at: usize| node.get("position")?.get(at)?.as_f64().map(|number| number.clamp(-1e9, 1e9) as i64);
         coordinate(0).zip(coordinate(1))
     };
     if definition.nodes.iter().all(|node| position(node).is_some()) {
-        return Ok(());
+        return;
     }
-    let graph = definition.indexed()?.graph;
+    let graph = definition.graph();
     let mut placed: HashMap<String, Point> =
         definition.nodes.iter().filter_map(|node| Some((name_of(node).to_owned(), position(node)?))).collect();
     let cell = |(x, y): Point| ((x + COLUMN / 2).div_euclid(COLUMN), (y + ROW / 2).div_euclid(ROW));
@@ -51,7 +51,6 @@ pub(crate) fn place_new_nodes(definition: &mut Definition) -> Result<(), EditErr
         let (x, y) = placed.get(name_of(node)).copied().unwrap_or_default();
         node.insert("position".into(), json!([x, y]));
     }
-    Ok(())
 }
 
 /// Each node after those that feed it, loops aside, and a sub-node after the node that it serves.

@@ -25,9 +25,9 @@ pub use definition::{DISCARDED_SETTINGS, Definition, NEWER_SETTINGS, Object};
 pub use document::Document;
 pub use file::{Imported, import};
 pub use operations::{Op, Operation};
-pub use outline::{Paged, Row, paged};
+pub use outline::{NodeReply, Row};
 pub use renamed::Renamed;
-pub use validate::{Check, Problem, Severity, Subject};
+pub use validate::{Check, FieldSource, Problem, Severity, Subject};
 
 /// A change or a question that is refused. The message names the cause.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -1,4 +1,4 @@
-//! A workflow in brief, one node in full, and lists that are paged by an offset.
+//! A workflow in brief, and one node in full.
 
 use json_view::{Budget, Call, Excerpt, Reply, Shown};
 use n8n_model::{Link, MAIN, Node};
@@ -22,69 +22,12 @@ pub struct Row {
     next: Vec<String>,
 }
 
-/// Fixed fields, and a page of a list beside them.
-#[derive(Debug, Clone)]
-pub struct Paged<H, T> {
-    head: H,
-    key: &'static str,
-    page: Vec<T>,
-    total: usize,
-    offset: usize,
-    guidance: Vec<Call>,
-}
-
-impl<H: Serialize, T: Serialize> Serialize for Paged<H, T> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Flat<'a, H, T> {
-            #[serde(flatten)]
-            head: &'a H,
-            total: usize,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            offset: Option<usize>,
-            #[serde(flatten)]
-            page: std::collections::BTreeMap<&'a str, &'a [T]>,
-            #[serde(skip_serializing_if = "<[Call]>::is_empty")]
-            guidance: &'a [Call],
-        }
-        let (page, offset) =
-            ([(self.key, self.page.as_slice())].into(), (self.page.len() < self.total).then_some(self.offset));
-        Flat { head: &self.head, total: self.total, offset, page, guidance: &self.guidance }.serialize(serializer)
-    }
-}
-
-/// `reply`, with as many of `rows` under `key` as fit, from `offset` on. `calls` are the one that reads this list, and
-/// any others to offer.
-pub fn paged<H: Serialize + Clone, T: Serialize + Clone>(
-    reply: &Reply<H>,
-    (key, rows): (&'static str, &[T]),
-    offset: usize,
-    (again, others): (Option<&Call>, &[Call]),
-    budget: Budget,
-) -> Result<Reply<Paged<H, T>>, EditError> {
-    let total = rows.len();
-    let ahead = rows.get(offset..).filter(|ahead| offset == 0 || !ahead.is_empty());
-    let ahead = ahead.ok_or_else(|| format!("offset {offset} is past the end: {key} has {total}"))?;
-    Ok(budget.largest(1, ahead.len().min(budget.tokens() / 3), |count| {
-        let next = again.filter(|_| offset + count < total).map(|call| call.clone().with("offset", offset + count));
-        let guidance = next.into_iter().chain(others.iter().cloned()).collect();
-        reply.clone().map(|head| Paged {
-            head,
-            key,
-            page: ahead.iter().take(count).cloned().collect(),
-            total,
-            offset,
-            guidance,
-        })
-    }))
-}
-
 /// One node as it is stored.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct NodeReply {
-    #[serde(skip_serializing_if = "Option::is_none")]
     /// The version that it was read from.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub version_id: Option<String>,
     node: Shown,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -108,7 +51,7 @@ impl Document {
             }
             Row {
                 name: node.name.clone(),
-                node_type: node.short_type().to_owned(),
+                node_type: node.node_type().short().to_owned(),
                 disabled: node.disabled.then_some(true),
                 next,
             }
@@ -132,7 +75,7 @@ impl Document {
             let guidance = shown.rest("").iter().map(|place| place.call(call)).collect();
             let whole = if shown.is_whole() { "" } else { ", shortened" };
             Reply::new(
-                format!("{name} ({}){whole}", node.short_type()),
+                format!("{name} ({}){whole}", node.node_type().short()),
                 NodeReply { version_id: self.workflow.version_id.clone(), node: shown, guidance },
             )
         }))

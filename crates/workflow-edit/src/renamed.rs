@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use json_view::{Kind, Raw};
 use n8n_model::Node;
+use n8n_model::node_types::Role;
 
 use crate::{Document, EditError, Object};
 
@@ -35,7 +36,7 @@ impl Document {
                 has_state: state
                     .get(state_key(from.aliases.real_name(&old.name)).as_str())
                     .is_some_and(|state| holds_something(*state)),
-                is_in_url: from.workflow.config(old).is_webhook() && has_no_webhook_id,
+                is_in_url: old.role() == Role::Webhook && has_no_webhook_id,
             })
         };
         from.workflow.graph.nodes().iter().filter_map(renamed).collect()

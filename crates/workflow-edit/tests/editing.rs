@@ -371,3 +371,17 @@ fn a_name_with_a_token_is_edited_under_its_alias_and_saved_as_it_was() {
         edited(&before, json!([{"op": "renameNode", "nodeName": "Call:[redacted]", "newName": "Call"}])).unwrap();
     assert_eq!(renamed.nodes[1]["parameters"]["a"], "={{ $('Call').item }}");
 }
+
+#[test]
+fn only_real_code_names_a_node() {
+    let code = "// $('Gone')\nconst page = \"<script>$('#btn'); $('Start')</script>\";\nreturn [_('Hello'), $('Start').all()];";
+    let workflow = json!({"name": "Page", "connections": {"Start": {"main": [[{"node": "Render", "type": "main", "index": 0}]]}}, "nodes": [
+        {"name": "Start", "type": "n8n-nodes-base.manualTrigger", "typeVersion": 1, "parameters": {}},
+        {"name": "Render", "type": "n8n-nodes-base.code", "typeVersion": 2, "parameters": {"jsCode": code}}]});
+    let document = Document::new(n8n_model::Workflow::read(workflow.to_string()).unwrap(), &Redactor::default());
+    assert!(document.problems().is_empty(), "{:?}", document.problems());
+    let mut edited = document.editable().unwrap();
+    let rename = json!({"op": "renameNode", "nodeName": "Start", "newName": "Begin"});
+    edited.apply(&serde_json::from_value(rename).unwrap()).unwrap();
+    assert_eq!(edited.nodes[1]["parameters"]["jsCode"], code.replace("$('Start').all", "$('Begin').all"));
+}

@@ -5,10 +5,10 @@ use std::process::Stdio;
 
 use anyhow::{Result, ensure};
 
-use super::generate::{Shape, execution};
 use super::{SIZES, heading, median, row, timed};
-use crate::lab::replay;
-use crate::mcp::server;
+use e2e::generate::{Shape, execution};
+use e2e::lab::replay;
+use e2e::mcp::server;
 
 pub async fn run(binary: &Path) -> Result<()> {
     let files = tempfile::tempdir()?;

@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 
-use super::generate::{SHAPES, Shape, execution};
 use super::{SIZES, call_time, heading, median, memory, row, timed};
-use crate::lab::replay;
-use crate::mcp::{Session, Transport, server};
+use e2e::generate::{SHAPES, Shape, execution};
+use e2e::lab::replay;
+use e2e::mcp::{Session, Transport, server};
 
 const COLUMNS: [&str; 11] = [
     "Execution",

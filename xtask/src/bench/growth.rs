@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::generate::workflow;
 use super::{call_time, heading, median, memory, row, timed};
-use crate::lab::replay;
-use crate::mcp::{Session, server};
+use e2e::generate::workflow;
+use e2e::lab::replay;
+use e2e::mcp::{Session, server};
 
 pub async fn run(binary: &Path) -> Result<()> {
     heading(

@@ -2,20 +2,18 @@
 
 mod commands;
 mod executions;
-pub mod generate;
 mod growth;
 mod orchestrator;
 mod peer;
 mod samples;
 mod workflows;
 
-use std::time::Instant;
-
 use anyhow::Result;
 use clap::ValueEnum;
+use e2e::{generate, timed};
 use serde_json::Value;
 
-use crate::mcp::Session;
+use e2e::mcp::Session;
 
 const SIZES: [(&str, usize); 3] = [("0.1 MB", 100_000), ("6.4 MB", 6_400_000), ("64 MB", 64_000_000)];
 
@@ -39,7 +37,7 @@ pub enum Part {
 }
 
 pub async fn run(parts: &[Part]) -> Result<()> {
-    let binary = crate::mcp::build(true)?;
+    let binary = e2e::mcp::build(true)?;
     for part in if parts.is_empty() { Part::value_variants() } else { parts } {
         match part {
             Part::Samples => samples::run(&binary).await?,
@@ -61,15 +59,8 @@ pub async fn replay() -> Result<()> {
         println!("# execution {}: {shape:?}, {size}", bodies.len());
         bodies.push(generate::execution(bodies.len(), "W", shape, bytes, false));
     }
-    println!("export N8N_URL={} N8N_API_KEY=key", crate::lab::replay::start(bodies).await?);
+    println!("export N8N_URL={} N8N_API_KEY=key", e2e::lab::replay::start(bodies).await?);
     Ok(tokio::signal::ctrl_c().await?)
-}
-
-/// How long `work` takes, in milliseconds, and what it gives.
-pub async fn timed<T>(work: impl Future<Output = Result<T>>) -> Result<(f64, T)> {
-    let start = Instant::now();
-    let result = work.await?;
-    Ok((start.elapsed().as_secs_f64() * 1000.0, result))
 }
 
 /// The median of `times` measurements.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{call_time, heading, row};
-use crate::mcp::{Session, Transport, server};
+use e2e::mcp::{Session, Transport, server};
 
 /// Copies the one run that exists, with its turn.
 const MULTIPLY: &str = "

@@ -9,12 +9,12 @@ use futures::future::try_join_all;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::generate::{SHAPES, execution, workflow};
 use super::{SIZES, heading, memory, middle, rounded, timed};
-use crate::lab::instance::Instance;
-use crate::lab::scenarios::{Stage, execute};
-use crate::lab::{VERSIONS, free_port, npm, replay, stub, until_listening};
-use crate::mcp::{self, Session, TOKEN};
+use e2e::generate::{SHAPES, execution, workflow};
+use e2e::lab::instance::Instance;
+use e2e::lab::scenarios::{Stage, execute};
+use e2e::lab::{VERSIONS, free_port, npm, replay, stub, until_listening};
+use e2e::mcp::{self, Session, TOKEN};
 
 const ROUNDS: usize = 5;
 
@@ -153,8 +153,10 @@ async fn on_recordings(sides: &[Side<'_>; 2]) -> Result<()> {
         [crate::json_files(&directory.join("executions"))?, crate::json_files(&directory.join("workflows"))?].concat();
     let bodies: Vec<String> = files.iter().map(std::fs::read_to_string).collect::<Result<_, _>>()?;
     let read = bodies.iter().filter_map(|body| n8n_api::Execution::read(body.clone()).ok());
-    let failed: Vec<String> =
-        read.filter(|execution| execution.meta.status == "error").map(|execution| execution.meta.id).collect();
+    let failed: Vec<String> = read
+        .filter(|execution| execution.meta.status == n8n_api::Status::Error)
+        .map(|execution| execution.meta.id)
+        .collect();
     let url = replay::start(bodies).await?;
     let rows = ["median", "largest"]
         .map(|row| format!("Tokens of the first reply on {} recorded failures: {row}", failed.len()));

@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{call_time, heading, row};
-use crate::lab::catalogue::own_samples;
-use crate::lab::serve_catalogue;
-use crate::mcp::{Session, Transport, server};
+use e2e::lab::catalogue::own_samples;
+use e2e::lab::serve_catalogue;
+use e2e::mcp::{Session, Transport, server};
 
 pub async fn run(binary: &Path) -> Result<()> {
     let host = serve_catalogue(own_samples()).await?;

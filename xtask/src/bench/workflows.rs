@@ -6,14 +6,14 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::generate::workflow;
 use super::{call_time, heading, middle, row, timed};
-use crate::lab::catalogue::own_samples;
-use crate::lab::instance::{Instance, text};
-use crate::lab::replay;
-use crate::lab::scenarios::Stage;
-use crate::lab::{VERSIONS, serve_catalogue, stub};
-use crate::mcp::{Session, Transport, server};
+use e2e::generate::workflow;
+use e2e::lab::catalogue::own_samples;
+use e2e::lab::instance::{Instance, text};
+use e2e::lab::replay;
+use e2e::lab::scenarios::Stage;
+use e2e::lab::{VERSIONS, serve_catalogue, stub};
+use e2e::mcp::{Session, Transport, server};
 
 const ROUNDS: usize = 5;
 /// A scenario, how the server is reached, and a sample of about that size.

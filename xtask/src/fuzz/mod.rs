@@ -29,7 +29,7 @@ pub enum Target {
 pub fn run(target: Target, seconds: u64, from: u64) -> Result<()> {
     let kind = if matches!(target, Target::Executions) { "executions" } else { "workflows" };
     let mut seeds: Vec<Value> = Vec::new();
-    for version in crate::lab::VERSIONS {
+    for version in e2e::lab::VERSIONS {
         for file in crate::json_files(&crate::root().join(format!("fixtures/n8n-{version}/{kind}")))? {
             seeds.extend(
                 std::fs::read_to_string(file)?.parse().ok().filter(|seed: &Value| seed.to_string().len() < 60_000),

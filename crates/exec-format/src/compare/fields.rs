@@ -2,8 +2,9 @@
 
 use json_view::{Kind, View};
 
-use crate::reader::{NodeRun, NodeRuns};
 use crate::shape::{Shape, add_shape};
+use n8n_model::node_types::Role;
+use n8n_model::{NodeRun, NodeRuns};
 
 /// The fields of a node are those of its first items.
 const SAMPLE_ITEMS: usize = 500;
@@ -22,7 +23,7 @@ pub(super) fn field_changes(before: NodeRuns, after: NodeRuns) -> Vec<String> {
         let mut shape = Shape::new();
         sample(node).for_each(|json| add_shape(&mut shape, "", json, 4));
         // Which headers a webhook gets depends on the way that the call took.
-        shape.retain(|path, _| node.short_type() != "webhook" || !path.starts_with("headers."));
+        shape.retain(|path, _| node.role() != Role::Webhook || !path.starts_with("headers."));
         shape
     });
     if sample(before).next().is_none() || sample(after).next().is_none() {

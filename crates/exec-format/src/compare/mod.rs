@@ -2,6 +2,7 @@
 
 mod fields;
 
+use crate::calls;
 use indexmap::IndexSet;
 use json_view::{Budget, Call, Excerpt, Limits, Reply, Shown, diff};
 use n8n_model::edits::{Edit, Version, edits};
@@ -9,11 +10,12 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use self::fields::field_changes;
-use crate::diagnosis::{Site, missing_data};
-use crate::reader::{NodeRun, NodeRuns, Reader};
+use crate::diagnosis::{FailedRun, missing_data};
 use crate::trace::dotted;
-use crate::words::plural;
+use crate::words::{plural, status_of};
 use crate::{Execution, QueryError};
+use n8n_model::Status;
+use n8n_model::{NodeRun, NodeRuns, Reader};
 
 const LIMITS: Limits = Limits::new(120, 8, 12, 5);
 /// Headers that differ between any two calls of a webhook.
@@ -55,9 +57,9 @@ pub struct Comparison {
 /// Whether `candidate` got further than `execution`: it got past a node that this one failed at, stopped at or never reached.
 pub fn got_further(candidate: &Execution, execution: &Execution) -> bool {
     let (theirs, ours) = (candidate.reader(), execution.reader());
-    let passed = |node: NodeRuns| node.status() == "success" && !node.is_sub_node();
+    let passed = |node: NodeRuns| node.status() == Some(&Status::Success) && !node.is_sub_node();
     let count = |reader: Reader| reader.executed().filter(|node| passed(*node)).count();
-    let has_succeeded = |reader: Reader| reader.meta().status == "success";
+    let has_succeeded = |reader: Reader| reader.meta().status == Status::Success;
     missing_data(theirs).is_none() && (count(theirs) > count(ours) || (has_succeeded(theirs) && !has_succeeded(ours)))
 }
 
@@ -71,7 +73,7 @@ pub fn compare(
     let redactor = execution.redactor.joined(&baseline.redactor);
     let [now, then] = [execution, baseline].map(|side| Reader { stored: &side.stored, redactor: &redactor });
     if let Some((id, why)) = [now, then].into_iter().find_map(|side| Some((&side.meta().id, missing_data(side)?))) {
-        return Err(QueryError(format!("execution {id} has no data to compare: {why}")));
+        return Err(QueryError::NothingToCompare { execution_id: id.clone(), why });
     }
     let (edits, trigger) =
         (workflow_edits(then, now).into_iter().map(labelled).collect::<Vec<_>>(), trigger_changes(then, now));
@@ -93,26 +95,25 @@ pub fn compare(
     };
     let all: Vec<&Excerpt> = edits.iter().chain(&trigger).chain(nodes.iter().map(|node| &node.excerpt)).collect();
     if offset > 0 && offset >= all.len() {
-        return Err(QueryError(format!(
-            "offset {offset} is past the end: there are {}",
-            plural(all.len(), "difference")
-        )));
+        return Err(QueryError::PastLastDifference { offset, total: all.len() });
     }
     let shown: Vec<Shown> =
         all.iter().skip(offset).take(budget.tokens() / 8).map(|difference| difference.show(LIMITS)).collect();
     Ok(budget.largest(1, shown.len(), |count| {
         let next = (offset + count < all.len()).then(|| {
-            now.call("compare_executions").with("baselineId", baseline_id.as_str()).with("offset", offset + count)
+            calls::on_execution(now, "compare_executions")
+                .with("baselineId", baseline_id.as_str())
+                .with("offset", offset + count)
         });
         let nodes = first
             .into_iter()
             .flat_map(|first| [now, then].into_iter().filter_map(|side| side.node(first.name)))
-            .map(NodeRuns::call);
+            .map(calls::open_node);
         let comparison = Comparison {
             id: id.clone(),
-            status: now.meta().status.clone(),
+            status: now.meta().status.to_string(),
             baseline_id: baseline_id.clone(),
-            baseline_status: then.meta().status.clone(),
+            baseline_status: then.meta().status.to_string(),
             first_divergence: first.map(|node| node.name.to_owned()),
             differences: shown.iter().take(count).cloned().collect(),
             total: all.len(),
@@ -171,14 +172,14 @@ struct NodeChange<'a> {
 
 fn node_change<'a>(name: &'a str, then: Reader<'a>, now: Reader<'a>, said: &mut Reported) -> Option<NodeChange<'a>> {
     let (before, after) = (then.node(name), now.node(name));
-    let status = |node: Option<NodeRuns<'a>>| node.map_or("absent", NodeRuns::status);
+    let status = |node: Option<NodeRuns<'a>>| node.map_or("absent", status_of);
     let counts = |node: Option<NodeRuns>| node.map(NodeRuns::output_counts).unwrap_or_default();
     let mut facts: Vec<String> = Vec::new();
     if status(before) != status(after) {
         let error = after
             .and_then(NodeRuns::default_run)
             .filter(|run| run.has_failed())
-            .map(|run| format!(" ({})", Site::of(run).fault.headline()));
+            .map(|run| format!(" ({})", FailedRun::of(run).error.headline()));
         facts.push(format!("{} became {}{}", status(before), status(after), error.unwrap_or_default()));
     }
     facts.extend(

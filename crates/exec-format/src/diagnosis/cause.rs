@@ -1,11 +1,15 @@
 //! Follows a failure through sub-workflows and AI sub-nodes down to its first cause.
 
+use std::borrow::Cow;
+
 use json_view::Limits;
+use n8n_model::{NodeError, Status};
 
 use super::children::{calls_workflow, child_behind};
-use super::{Edited, Failure, Site, failed_run};
+use super::{Edited, FailedRun, Failure};
 use crate::Case;
-use crate::reader::{NodeRun, Reader};
+use crate::case::Gap;
+use n8n_model::{NodeRun, Reader};
 
 /// How many sub-workflows deep a failure is followed.
 const MOST_LEVELS: usize = 8;
@@ -15,27 +19,38 @@ pub(super) struct Followed<'a> {
     pub(super) runs: Vec<NodeRun<'a>>,
     /// A failed child with no failed node.
     last_child: Option<Reader<'a>>,
-    not_followed: Option<String>,
+    cut_short: Option<CutShort>,
+}
+
+/// Why a failure was not followed to its end.
+enum CutShort {
+    TooDeep,
+    Missing(Gap),
+}
+
+impl Followed<'_> {
+    /// What would have to be fetched to follow it further.
+    pub(super) fn into_gap(self) -> Option<Gap> {
+        if let Some(CutShort::Missing(gap)) = self.cut_short { Some(gap) } else { None }
+    }
 }
 
 pub(super) fn follow<'a>(case: &'a Case, start: NodeRun<'a>) -> Followed<'a> {
-    let mut followed = Followed { runs: vec![start], last_child: None, not_followed: None };
+    let mut followed = Followed { runs: vec![start], last_child: None, cut_short: None };
     let (mut run, mut levels) = (start, 0);
     // Sub-nodes can be linked in a circle, so steps are bounded too.
     while followed.runs.len() < MOST_LEVELS * 4 {
         if let Some(sub_run) = failed_sub_run(run) {
             run = sub_run;
         } else if levels == MOST_LEVELS && calls_workflow(run) {
-            followed.not_followed = Some(format!("the limit of {MOST_LEVELS} levels of sub-workflows was met"));
-            break;
+            return Followed { cut_short: Some(CutShort::TooDeep), ..followed };
         } else {
-            let child = child_behind(case, run).unwrap_or_else(|why| {
-                followed.not_followed = Some(why);
-                None
-            });
-            let Some(failed) = child.and_then(failed_run) else {
-                followed.last_child = child;
-                break;
+            let child = match child_behind(case, run) {
+                Ok(child) => child,
+                Err(gap) => return Followed { cut_short: Some(CutShort::Missing(gap)), ..followed },
+            };
+            let Some(failed) = child.and_then(Reader::failed_run) else {
+                return Followed { last_child: child, ..followed };
             };
             (run, levels) = (failed, levels + 1);
         }
@@ -47,84 +62,90 @@ pub(super) fn follow<'a>(case: &'a Case, start: NodeRun<'a>) -> Followed<'a> {
 /// The model or tool that brought an AI node down. One that failed earlier, and that the agent got past, did not.
 fn failed_sub_run(run: NodeRun<'_>) -> Option<NodeRun<'_>> {
     let error = run.error()?;
-    let is_cause = |sub_run: &NodeRun| {
-        let says = |key| sub_run.error().and_then(|own| own.get(key).text()).filter(|words| !words.is_empty());
-        let is_repeated = |words: std::borrow::Cow<str>| {
-            ["message", "description"]
-                .iter()
-                .filter_map(|key| error.get(key).text())
-                .any(|outer| outer.contains(&*words))
-        };
-        sub_run.has_failed()
-            && (error.at("/node/name").text().as_deref() == Some(sub_run.node.name)
-                || ["message", "description"].into_iter().filter_map(says).any(is_repeated))
-    };
     let sub_runs = run.sub_runs();
-    let last =
-        sub_runs.last().filter(|last| last.has_failed() && last.stored.ai_connection.as_deref() != Some("ai_tool"));
-    sub_runs.iter().rfind(|sub_run| is_cause(sub_run)).or(last).copied()
+    let is_named = |sub_run: &NodeRun| error.node_name().as_deref() == Some(sub_run.node.name);
+    let is_repeated = |sub_run: &NodeRun| {
+        let mut inner = sub_run.error().into_iter().flat_map(words_of);
+        inner.any(|words| words_of(error).any(|outer| outer.contains(&*words)))
+    };
+    if let Some(cause) =
+        sub_runs.iter().rfind(|sub_run| sub_run.has_failed() && (is_named(sub_run) || is_repeated(sub_run)))
+    {
+        return Some(*cause);
+    }
+    // An agent goes on after a tool's failure, and not after that of its model or memory.
+    sub_runs.last().copied().filter(|last| last.has_failed() && last.stored.ai_connection.as_deref() != Some("ai_tool"))
+}
+
+fn words_of(error: NodeError<'_>) -> impl Iterator<Item = Cow<'_, str>> {
+    error.message().into_iter().chain(error.description())
 }
 
 /// A failure followed down to its first cause.
 pub(crate) struct Cause<'a> {
-    pub(crate) surface: Site<'a>,
-    deepest: Option<Site<'a>>,
+    pub(crate) surface: FailedRun<'a>,
+    pub(crate) deepest: Option<FailedRun<'a>>,
     pub(crate) chain: Vec<String>,
-    not_followed: Option<String>,
+    pub(crate) not_followed: Option<String>,
 }
 
 impl<'a> Cause<'a> {
     /// The cause of the failure of `reader`'s execution, if it failed.
     pub(crate) fn of_execution(case: &'a Case, reader: Reader<'a>) -> Option<Self> {
-        let whole = || Self {
-            surface: Site::of_workflow(reader),
-            deepest: None,
-            chain: vec![reader.meta().id.clone()],
-            not_followed: None,
-        };
-        reader.meta().has_failed().then(|| failed_run(reader).map_or_else(whole, |run| Self::of_run(case, run)))
+        if !reader.meta().has_failed() {
+            return None;
+        }
+        if let Some(run) = reader.failed_run() {
+            return Some(Self::of_run(case, run));
+        }
+        let chain = vec![reader.meta().id.clone()];
+        Some(Self { surface: FailedRun::of_workflow(reader), deepest: None, chain, not_followed: None })
     }
 
     pub(crate) fn of_run(case: &'a Case, run: NodeRun<'a>) -> Self {
-        let Followed { runs, last_child, not_followed } = follow(case, run);
+        let Followed { runs, last_child, cut_short } = follow(case, run);
+        let not_followed = cut_short.map(|why| match why {
+            CutShort::TooDeep => format!("the limit of {MOST_LEVELS} levels of sub-workflows was met"),
+            CutShort::Missing(gap) => gap.to_string(),
+        });
         let mut chain: Vec<String> =
             runs.iter().map(|run| run.node.reader).chain(last_child).map(|reader| reader.meta().id.clone()).collect();
         chain.dedup();
         let deepest = last_child
             .filter(|child| child.stored.error.is_some())
-            .map(Site::of_workflow)
-            .or_else(|| runs.iter().skip(1).next_back().map(|run| Site::of(*run)));
-        Self { surface: Site::of(run), deepest, chain, not_followed }
+            .map(FailedRun::of_workflow)
+            .or_else(|| runs.iter().skip(1).next_back().map(|run| FailedRun::of(*run)));
+        Self { surface: FailedRun::of(run), deepest, chain, not_followed }
     }
 
     /// Where it first went wrong.
-    pub(crate) fn root(&self) -> &Site<'a> {
+    pub(crate) fn root(&self) -> &FailedRun<'a> {
         self.deepest.as_ref().unwrap_or(&self.surface)
     }
 
     pub(crate) fn message(&self) -> String {
         let (surface, root) = (&self.surface, self.root());
-        let headline = root.fault.headline();
-        let who = |site: &Site<'a>| site.node_name().unwrap_or("The workflow");
+        let headline = root.error.headline();
+        let who = |failed: &FailedRun<'a>| failed.node_name().unwrap_or("The workflow");
         match &self.deepest {
-            None if surface.reader.meta().status == "crashed" => format!(
+            None if surface.reader.meta().status == Status::Crashed => format!(
                 "n8n crashed{}: {headline}",
                 surface.node_name().map(|name| format!(" while {name} ran")).unwrap_or_default()
             ),
             None if !surface.is_recorded() => "Failed, at an unknown place".into(),
             None if surface.run.is_none() => format!("The workflow failed outside any node: {headline}"),
-            None => format!("{} failed{}: {headline}", who(surface), surface.place()),
+            None => format!("{} failed{}: {headline}", who(surface), surface.place_in_words()),
             Some(root) if self.chain.len() > 1 => {
                 format!(
                     "{} failed{} because {} failed in sub-execution {}: {headline}",
                     who(surface),
-                    surface.place(),
+                    surface.place_in_words(),
                     who(root),
                     root.reader.meta().id
                 )
             }
             Some(root) => {
-                format!("{} failed{} because {} failed: {headline}", who(surface), surface.place(), who(root))
+                format!("{} failed{} because {} failed: {headline}", who(surface), surface.place_in_words(), who(root))
             }
         }
     }

@@ -1,11 +1,13 @@
 //! Finds the failed executions that a node started.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use json_view::View;
 use n8n_model::node_types::CalledWorkflow;
 
-use crate::reader::{NodeRun, Reader};
+use crate::case::Gap;
 use crate::{Answer, Case, Need};
+use n8n_model::{Mode, Status};
+use n8n_model::{NodeRun, Reader};
 
 /// How far the clocks of n8n's processes may differ.
 const CLOCK_SLACK: SignedDuration = SignedDuration::from_secs(2);
@@ -19,7 +21,7 @@ pub(super) struct FailedChildren<'a> {
 }
 
 pub(super) fn calls_workflow(run: NodeRun) -> bool {
-    run.node.config().is_some_and(|config| config.called_workflow().is_some())
+    run.node.definition.is_some_and(|node| node.node_type().calls_workflow())
 }
 
 /// The ids of the executions that `run` is stored as having started.
@@ -35,11 +37,13 @@ fn id_at(link: View) -> Option<String> {
 }
 
 /// The child whose failure made `run` fail, or why it cannot be had. `None` if there is no sign of one.
-pub(super) fn child_behind<'a>(case: &'a Case, run: NodeRun<'a>) -> Result<Option<Reader<'a>>, String> {
+pub(super) fn child_behind<'a>(case: &'a Case, run: NodeRun<'a>) -> Result<Option<Reader<'a>>, Gap> {
     let own_id = &run.node.reader.meta().id;
-    let linked = id_at(run.metadata().get("subExecution")).or_else(|| id_at(run.error()?)).filter(|id| id != own_id);
+    let linked = id_at(run.metadata().get("subExecution"))
+        .or_else(|| run.error()?.execution_id().map(String::from))
+        .filter(|id| id != own_id);
     match linked {
-        Some(id) => Ok(Some(execution(case, &id)?).filter(|child| child.meta().status != "success")),
+        Some(id) => Ok(Some(execution(case, &id)?).filter(|child| child.meta().status != Status::Success)),
         None if calls_workflow(run) => Ok(failed_children(case, &[run])?.map(|children| children.first)),
         None => Ok(None),
     }
@@ -47,11 +51,9 @@ pub(super) fn child_behind<'a>(case: &'a Case, run: NodeRun<'a>) -> Result<Optio
 
 /// The failed children of `runs`, which are runs of one node in order. They are looked for in the list of failures,
 /// since a call made once per item keeps no link when it fails: only the child then names its parent.
-pub(super) fn failed_children<'a>(case: &'a Case, runs: &[NodeRun<'a>]) -> Result<Option<FailedChildren<'a>>, String> {
+pub(super) fn failed_children<'a>(case: &'a Case, runs: &[NodeRun<'a>]) -> Result<Option<FailedChildren<'a>>, Gap> {
     let (Some(first), Some(last)) = (runs.first(), runs.last()) else { return Ok(None) };
-    let time = |millis: Option<i64>| Timestamp::from_millisecond(millis?).ok();
-    let end = last.stored.start_time.map(|start| start.saturating_add(last.stored.execution_time.unwrap_or(0)));
-    let Some((start, end)) = time(first.stored.start_time).zip(time(end)) else { return Ok(None) };
+    let Some((start, end)) = first.stored.started_at().zip(last.stored.ended_at()) else { return Ok(None) };
     let links: std::collections::HashSet<String> = runs.iter().flat_map(|run| linked_children(*run)).collect();
     let workflow_id = match first.node.config().and_then(|config| config.called_workflow()) {
         Some(CalledWorkflow::Stored(id)) if !id.is_empty() => Some(id),
@@ -63,11 +65,7 @@ pub(super) fn failed_children<'a>(case: &'a Case, runs: &[NodeRun<'a>]) -> Resul
         end.checked_add(if links.is_empty() { CLOCK_SLACK } else { QUEUE_SLACK }).unwrap_or(end),
     );
     let need = Need::Failures { workflow_id, since, until };
-    let Answer::List(failures) =
-        case.ask(need).map_err(|why| format!("the sub-workflow's executions were not listed: {why}"))?
-    else {
-        return Ok(None);
-    };
+    let Answer::List(failures) = case.answer_to(need)? else { return Ok(None) };
     let linked: Vec<_> = failures.iter().filter(|failure| links.contains(&failure.id)).collect();
     if let Some(oldest) = linked.last() {
         return Ok(Some(FailedChildren { first: execution(case, &oldest.id)?, count: linked.len() }));
@@ -79,7 +77,7 @@ pub(super) fn failed_children<'a>(case: &'a Case, runs: &[NodeRun<'a>]) -> Resul
         return Ok(None);
     }
     // The child that stopped its caller ended just before it.
-    let mut candidates: Vec<_> = failures.iter().filter(|failure| failure.mode == "integrated").collect();
+    let mut candidates: Vec<_> = failures.iter().filter(|failure| failure.mode == Mode::SubWorkflow).collect();
     candidates.sort_by_key(|failure| failure.stopped_at.map(|stop| end.duration_since(stop).abs()));
     for candidate in candidates {
         let child = execution(case, &candidate.id)?;
@@ -90,10 +88,10 @@ pub(super) fn failed_children<'a>(case: &'a Case, runs: &[NodeRun<'a>]) -> Resul
     Ok(None)
 }
 
-fn execution<'a>(case: &'a Case, id: &str) -> Result<Reader<'a>, String> {
-    match case.ask(Need::Execution(id.to_owned())) {
-        Ok(Answer::Execution(execution)) => Ok(case.reader_of(execution)),
-        Ok(_) => Err(format!("sub-execution {id} was not read")),
-        Err(why) => Err(format!("sub-execution {id} was not read: {why}")),
+fn execution<'a>(case: &'a Case, id: &str) -> Result<Reader<'a>, Gap> {
+    let need = Need::Execution(id.to_owned());
+    match case.answer_to(need.clone())? {
+        Answer::Execution(execution) => Ok(case.reader_of(execution)),
+        _ => Err(Gap::Unavailable(need, "something else was provided".into())),
     }
 }

@@ -2,8 +2,10 @@
 
 use n8n_model::edits::edits;
 
-use crate::reader::NodeRuns;
+use crate::case::Gap;
 use crate::{Answer, Case, Need};
+use n8n_model::NodeRuns;
+use n8n_model::Workflow;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Edited {
@@ -14,27 +16,37 @@ pub(crate) enum Edited {
 }
 
 /// The workflow inside an execution has defaults filled in and so always differs; only stored versions can be compared.
-pub(crate) fn edited_since(case: &Case, node: NodeRuns) -> Option<Edited> {
+pub(crate) fn edited_since(case: &Case, node: NodeRuns) -> Result<Option<Edited>, Gap> {
     let (stored, meta) = (node.reader.stored, node.reader.meta());
-    let workflow = |need| match case.ask(need) {
-        Ok(Answer::Workflow(workflow)) => Some(&**workflow),
-        _ => None,
-    };
-    let current = workflow(Need::Workflow(meta.workflow_id.clone()))?;
+    let Some(current) = workflow(case, Need::Workflow(meta.workflow_id.clone()))? else { return Ok(None) };
     let version_id = stored.version_id();
     if version_id.is_some() && version_id == current.version_id.as_deref() {
-        return Some(Edited::Node(false));
+        return Ok(Some(Edited::Node(false)));
     }
-    let Some(ran) = version_id.and_then(|version_id| {
-        workflow(Need::WorkflowVersion { id: meta.workflow_id.clone(), version_id: version_id.to_owned() })
-    }) else {
-        return (current.updated_at? > meta.started_at?).then_some(Edited::WorkflowSaved);
+    let ran = match version_id {
+        Some(version_id) => {
+            workflow(case, Need::WorkflowVersion { id: meta.workflow_id.clone(), version_id: version_id.to_owned() })?
+        }
+        None => None,
+    };
+    let Some(ran) = ran else {
+        let was_saved_since = meta.started_at.is_some() && current.updated_at > meta.started_at;
+        return Ok(was_saved_since.then_some(Edited::WorkflowSaved));
     };
     let redactor = node.reader.redactor;
     let edits = edits(ran.version(redactor), current.version(redactor));
     // A name with a secret in it is an alias in the execution.
     let is_this_node = |name: &str| redactor.text(name) == node.name;
-    Some(Edited::Node(
-        edits.iter().any(|edit| !edit.is_cosmetic && edit.node.into_iter().chain(edit.former_name).any(is_this_node)),
-    ))
+    let is_edited =
+        edits.iter().any(|edit| !edit.is_cosmetic && edit.node.into_iter().chain(edit.former_name).any(is_this_node));
+    Ok(Some(Edited::Node(is_edited)))
+}
+
+/// `None` if n8n does not have it.
+fn workflow(case: &Case, need: Need) -> Result<Option<&Workflow>, Gap> {
+    match case.answer_to(need) {
+        Ok(Answer::Workflow(workflow)) => Ok(Some(workflow)),
+        Ok(_) | Err(Gap::Unavailable(..)) => Ok(None),
+        Err(gap) => Err(gap),
+    }
 }

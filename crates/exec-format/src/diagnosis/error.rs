@@ -1,10 +1,11 @@
 //! Reduces one of n8n's errors to what it says about the cause.
 
-use json_view::{Excerpt, Kind, Raw, Redactor, View, pattern};
-use n8n_model::expression::{Expression, expressions};
+use json_view::{Excerpt, Kind, Limits, Raw, Redactor, View, pattern};
+use n8n_model::expression::{Analysis, Expression, Language, analyse, expressions};
+use n8n_model::{NodeError, Request};
 
-use crate::reader::NodeRuns;
 use crate::words::{sentence, without_markup};
+use n8n_model::NodeRuns;
 
 /// What n8n says for a status or socket code when it does not look at the answer.
 const GENERIC: &str = "^(?:Bad request - |Authorization failed - |Payment required - |Forbidden - |The resource you are requesting\
@@ -46,98 +47,127 @@ const WORDS: [&str; 12] = [
 ];
 const MOST_EXPRESSIONS: usize = 3;
 
+/// What an error says about its cause, with secrets hidden and nothing shortened.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ErrorDetail {
+    /// The cause in a few words, as a summary gives it.
+    pub headline: String,
+    /// The error's own message, unless that is one of n8n's stock phrases.
+    pub message: Option<String>,
+    /// What it adds to that.
+    pub description: Option<String>,
+    /// The HTTP status that a service answered with.
+    pub http_status: Option<u16>,
+    /// A system's code for a request that got no answer, such as `ECONNREFUSED`.
+    pub system_code: Option<String>,
+    /// The request that failed.
+    pub request: Option<Request>,
+    /// The body of the answer: JSON, or the text of anything else.
+    pub response: Option<String>,
+    /// The line of a Code node that failed.
+    pub line: Option<Line>,
+    /// The expressions that may have failed.
+    pub expressions: Vec<String>,
+}
+
+/// A line of a program.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Line {
+    /// Its number, from 1.
+    pub number: usize,
+    /// Its code.
+    pub code: String,
+}
+
 /// An error without its stack, its copy of the node and its stock phrases.
-pub(crate) struct Fault<'a> {
+pub(crate) struct ErrorFacts<'a> {
     redactor: &'a Redactor,
     /// The input item, where n8n names it.
     pub(crate) item_index: Option<usize>,
     pub(crate) message: Option<String>,
     pub(crate) description: Option<String>,
     pub(crate) http_code: Option<String>,
-    request: Option<String>,
+    request: Option<Request>,
     /// What the server answered: JSON, or the text of anything else.
     response: Option<String>,
-    /// The failing line of a Code node, and its number.
-    pub(crate) line: Option<(usize, String)>,
+    /// The failing line of a Code node.
+    pub(crate) line: Option<Line>,
     /// The expressions that may have failed.
     pub(crate) expressions: Vec<Expression>,
     context: Vec<(String, View<'a>)>,
 }
 
-impl<'a> Fault<'a> {
-    /// Reads `error`, an object or the text that a node left in an item.
-    pub(crate) fn read(error: View<'a>, redactor: &'a Redactor, node: Option<NodeRuns<'a>>) -> Self {
-        // A sub-workflow's error arrives wrapped in its caller's.
-        let inner = Some(error.get("errorResponse"))
-            .filter(|inner| inner.get("messages").kind() == Kind::Array)
-            .unwrap_or(error);
-        let context = inner.get("context");
-        let text = |view: View| view.text().map(String::from).filter(|text| !text.trim().is_empty());
-        let stated = text(error).or_else(|| text(error.get("message")));
-        let originals: Vec<String> =
-            inner.get("messages").elements().take(5).chain([error.at("/cause/message")]).filter_map(text).collect();
-        let answer = originals.iter().chain(&stated).find_map(|text| http_answer(text));
+impl<'a> ErrorFacts<'a> {
+    pub(crate) fn read(error: NodeError<'a>, redactor: &'a Redactor, node: Option<NodeRuns<'a>>) -> Self {
         let plain = |text: &str| redactor.text(&without_markup(text)).into_owned();
-        let is_evidence =
-            |text: &String| !text.is_empty() && !pattern!(GENERIC).is_match(text) && http_answer(text).is_none();
-        let http_code = inner
-            .get("httpCode")
-            .scalar()
-            .or_else(|| error.get("statusCode").scalar())
-            .map(String::from)
-            .or_else(|| answer.as_ref().map(|(code, _)| code.clone()));
-        let body = answer.map(|(_, body)| body).or_else(|| {
-            context.get("data").present().or_else(|| error.get("body").present()).map(|data| data.flat_text().into())
-        });
+        let (stated, originals) = (error.message(), Vec::from_iter(error.original_messages()));
+        let answer = originals.iter().chain(&stated).find_map(|text| HttpAnswer::in_message(text));
+        let (status, body) = answer.map(|answer| (answer.status, answer.body)).unzip();
+        let body = body.or_else(|| error.response_body().map(|body| body.flat_text().into()));
         let response = body
             .map(|body| if Raw::parse(&body).is_ok() { body } else { plain(&body) })
             .filter(|body| !body.is_empty());
+
+        let mut description = error.description().filter(|_| response.is_none()).map(|text| plain(&text));
         // What a service or the workflow's author wrote is evidence, however it begins.
         let is_authors = node.and_then(NodeRuns::config).is_some_and(|config| config.raises_authors_errors());
-        let is_n8ns_own = !is_authors && error.get("name").text().as_deref() != Some("NodeApiError");
-        let description = text(error.get("description"))
-            .filter(|_| response.is_none())
-            .map(|text| if is_n8ns_own { without_advice(plain(&text)) } else { plain(&text) })
-            .filter(is_evidence);
-        let mut message = stated.iter().chain(&originals).map(|text| plain(text)).find(is_evidence);
+        if !is_authors && !error.is_from_service() {
+            description = description.map(without_advice);
+        }
+        description = description.filter(|text| is_evidence(text));
+        let mut message = stated.iter().chain(&originals).map(|text| plain(text)).find(|text| is_evidence(text));
         if message.is_none() && response.is_none() && description.is_none() {
             message = stated.as_deref().map(plain).or_else(|| without_message(error));
         }
-        let in_message = |numbered: &regex::Regex| numbered.captures(stated.as_deref()?)?.get(1)?.as_str().parse().ok();
-        let line_number = error.get("lineNumber").number().or_else(|| in_message(pattern!(r"\[line ([0-9]+)")));
-        let request = context.get("request");
-        let url = ["uri", "url"].into_iter().find_map(|key| request.get(key).text());
-        let mut fault = Self {
+
+        let http_code = error.http_code().map(String::from).or(status);
+        let line = node.and_then(|node| failing_line(node, error));
+        let may_be_an_expression = line.is_none() && http_code.is_none();
+        Self {
             redactor,
-            item_index: [error.at("/context/itemIndex"), error.get("itemIndex")]
-                .into_iter()
-                .find_map(View::number)
-                .or_else(|| in_message(pattern!(r"item ([0-9]+)\]$"))),
+            item_index: error.item_index(),
             description: description.filter(|text| message.as_ref().is_none_or(|message| !message.contains(text))),
             message,
             http_code,
-            request: url.map(|url| format!("{} {url}", request.get("method").text().unwrap_or("GET".into()))),
+            request: error.request(),
             response,
-            line: node.zip(line_number).and_then(|(node, number)| {
-                Some((number, code_of(node)?.lines().nth(number.checked_sub(1)?)?.trim().to_owned()))
-            }),
-            expressions: Vec::new(),
-            context: context
+            line,
+            expressions: node
+                .filter(|_| may_be_an_expression)
+                .map(|node| suspects(node, error.context()))
+                .unwrap_or_default(),
+            context: error
+                .context()
                 .entries()
                 .filter(|(key, value)| !KNOWN_CONTEXT.contains(&&**key) && value.size() > 2 && !value.is_null())
                 .map(|(key, value)| (key.into(), value))
                 .take(4)
                 .collect(),
-        };
-        if let Some(node) = node.filter(|_| fault.line.is_none() && fault.http_code.is_none()) {
-            fault.expressions = suspects(node, context);
         }
-        fault
+    }
+
+    pub(crate) fn http_status(&self) -> Option<u16> {
+        self.http_code.as_ref()?.parse().ok()
+    }
+
+    pub(crate) fn detail(&self) -> ErrorDetail {
+        let response = self.response_view().map(|json| Excerpt::from(json).show(Limits::whole(usize::MAX)));
+        ErrorDetail {
+            headline: self.headline(),
+            message: self.message.clone(),
+            description: self.description.clone(),
+            http_status: self.http_status(),
+            system_code: self.http_code.clone().filter(|_| self.http_status().is_none()),
+            request: self.request.clone(),
+            response: response.map(|json| json.json().to_owned()).or_else(|| self.response.clone()),
+            line: self.line.clone(),
+            expressions: self.expressions.iter().map(|expression| expression.text.clone()).collect(),
+        }
     }
 
     /// The cause in a few words.
     pub(crate) fn headline(&self) -> String {
-        let status = self.http_code.as_ref().filter(|code| code.parse::<u16>().is_ok());
         let answered = self
             .response_view()
             .map(|json| words_of(json, 4).unwrap_or_else(|| json.flat_text().into()))
@@ -152,9 +182,11 @@ impl<'a> Fault<'a> {
             (None, None, None) => "n8n stored no message".into(),
         };
         let said = sentence(&pattern!(r" ?\[(?:line|item|condition) [0-9][^\]]*\]$").replace(&said, ""));
-        status
-            .filter(|status| !said.starts_with(*status))
-            .map_or_else(|| said.clone(), |status| format!("{status} {said}"))
+        match self.http_status() {
+            // Many services begin their own words with the status.
+            Some(status) if !said.starts_with(&status.to_string()) => format!("{status} {said}"),
+            _ => said,
+        }
     }
 
     /// The error as it is shown.
@@ -166,10 +198,10 @@ impl<'a> Fault<'a> {
             ("message", self.message.as_deref().map(text)),
             ("description", self.description.as_deref().map(text)),
             ("httpCode", self.http_code.as_deref().map(text)),
-            ("request", self.request.as_deref().map(text)),
+            ("request", self.request.as_ref().map(|Request { method, url }| Excerpt::text(format!("{method} {url}")))),
             ("response", response),
-            ("lineNumber", self.line.as_ref().map(|(number, _)| Excerpt::number(*number))),
-            ("line", self.line.as_ref().map(|(_, line)| text(line))),
+            ("lineNumber", self.line.as_ref().map(|line| Excerpt::number(line.number))),
+            ("line", self.line.as_ref().map(|line| text(&line.code))),
             ("expressions", (!self.expressions.is_empty()).then(|| Excerpt::array(expressions))),
         ];
         let context = self.context.iter().map(|(key, value)| (key.as_str(), Excerpt::from(*value)));
@@ -185,10 +217,11 @@ impl<'a> Fault<'a> {
         let reads = template.reads(parameters).into_iter().filter(|read| read.node.is_none());
         let values: Vec<_> =
             reads.filter_map(|read| item.descend(&read.path)?.scalar()).filter(|value| !value.is_empty()).collect();
-        let is_in_url = |value: &str| request.split(|letter: char| "/?&=,".contains(letter)).any(|part| part == value);
+        let is_in_url =
+            |value: &str| request.url.split(|letter: char| "/?&=,".contains(letter)).any(|part| part == value);
         let is_borne_out = !values.is_empty() && values.iter().all(|value| is_in_url(value));
         if !is_borne_out && !is_order_kept {
-            *request = format!("{} {}", request.split(' ').next().unwrap_or_default(), template.text);
+            request.url = template.text;
         }
     }
 
@@ -202,12 +235,30 @@ impl<'a> Fault<'a> {
     }
 }
 
-pub(crate) fn code_of(node: NodeRuns<'_>) -> Option<std::borrow::Cow<'_, str>> {
-    let parameters = node.parameters();
-    let is_python = parameters.get("language").text().is_some_and(|language| language.starts_with("python"));
-    [if is_python { "pythonCode" } else { "jsCode" }, "functionCode"]
-        .into_iter()
-        .find_map(|key| parameters.get(key).text())
+/// The code that a node runs, with its secrets hidden.
+pub(super) struct Program {
+    pub(super) code: String,
+    language: Language,
+}
+
+impl Program {
+    pub(super) fn analysis(&self) -> Analysis {
+        analyse(&self.code, self.language)
+    }
+}
+
+pub(super) fn program_of(node: NodeRuns) -> Option<Program> {
+    let program = node.config()?.program()?;
+    Some(Program { code: node.parameters().get(program.key).text()?.into(), language: program.language })
+}
+
+fn failing_line(node: NodeRuns, error: NodeError) -> Option<Line> {
+    let number = error.line_number()?;
+    Some(Line { number, code: program_of(node)?.code.lines().nth(number.checked_sub(1)?)?.trim().to_owned() })
+}
+
+fn is_evidence(text: &str) -> bool {
+    !text.is_empty() && !pattern!(GENERIC).is_match(text) && HttpAnswer::in_message(text).is_none()
 }
 
 /// Stock advice is the same for any data, so a text with a number or an address in it is none.
@@ -222,19 +273,25 @@ fn without_advice(mut text: String) -> String {
 }
 
 /// What can be said of an error that has no message. n8n's own redaction leaves only its type and status.
-fn without_message(error: View) -> Option<String> {
-    let is_redacted = error.keys().all(|key| matches!(&*key, "type" | "httpCode"));
-    match error.get("type").text().filter(|_| is_redacted) {
-        Some(kind) => Some(format!("{kind}, whose message n8n's own redaction policy removed")),
-        None => error.present().map(|error| sentence(&error.flat_text())),
+fn without_message(error: NodeError) -> Option<String> {
+    match error.class_if_emptied() {
+        Some(class) => Some(format!("{class}, whose message n8n's own redaction policy removed")),
+        None => error.0.present().map(|error| sentence(&error.flat_text())),
     }
 }
 
-/// The status and body in `422 - "{\"error\": …}"`.
-fn http_answer(text: &str) -> Option<(String, String)> {
-    let (code, body) = text.split_at(pattern!("^[1-5][0-9]{2} - ").find(text)?.end());
-    let unquoted = Raw::parse(body).ok().and_then(Raw::text).unwrap_or(body.into());
-    Some((code.get(..3)?.to_owned(), unquoted.into()))
+struct HttpAnswer {
+    status: String,
+    body: String,
+}
+
+impl HttpAnswer {
+    /// The answer in a message such as `422 - "{\"error\": …}"`.
+    fn in_message(text: &str) -> Option<Self> {
+        let (status, body) = text.split_at(pattern!("^[1-5][0-9]{2} - ").find(text)?.end());
+        let unquoted = Raw::parse(body).ok().and_then(Raw::text).unwrap_or(body.into());
+        Some(Self { status: status.get(..3)?.to_owned(), body: unquoted.into() })
+    }
 }
 
 fn words_of(json: View, depth: usize) -> Option<String> {

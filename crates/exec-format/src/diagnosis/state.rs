@@ -1,8 +1,10 @@
 //! What an execution that did not fail was doing, and why its data may be missing.
 
-use super::Fault;
-use crate::reader::{NodeRun, Reader};
+use super::ErrorFacts;
 use crate::words::{duration, time};
+use n8n_model::node_types::Role;
+use n8n_model::{NodeError, Status};
+use n8n_model::{NodeRun, Reader};
 
 /// n8n's "for ever" is the year 3000; this is 2900.
 const FOR_EVER_SECONDS: i64 = 29_348_006_400;
@@ -25,13 +27,13 @@ pub(crate) fn missing_data(reader: Reader) -> Option<String> {
     if !stored.runs.is_empty() {
         return None;
     }
-    let setting = if meta.status == "success" { "saveDataSuccessExecution" } else { "saveDataErrorExecution" };
-    let why = match meta.status.as_str() {
+    let setting = if meta.status == Status::Success { "saveDataSuccessExecution" } else { "saveDataErrorExecution" };
+    let why = match meta.status {
         _ if !stored.has_data => "the reply has no data: it was fetched without includeData=true, or n8n pruned it",
-        "running" => "n8n saves node data when the run ends, unless the workflow saves its progress",
-        "new" => "it has not started",
-        "crashed" => "n8n stopped before it saved any node data",
-        "canceled" => "it was canceled before n8n saved any node data",
+        Status::Running => "n8n saves node data when the run ends, unless the workflow saves its progress",
+        Status::New => "it has not started",
+        Status::Crashed => "n8n stopped before it saved any node data",
+        Status::Canceled => "it was canceled before n8n saved any node data",
         _ if reader.view(stored.settings).get(setting).text().as_deref() == Some("none") => {
             "the workflow is set not to save the data of such runs"
         }
@@ -41,60 +43,63 @@ pub(crate) fn missing_data(reader: Reader) -> Option<String> {
     Some(why.into())
 }
 
-/// What a canceled, waiting or running execution was doing, and the node that it was at.
-pub(crate) fn unfinished(reader: Reader<'_>) -> Option<(String, Option<&str>)> {
-    let meta = reader.meta();
-    match meta.status.as_str() {
-        "success" | "error" | "crashed" => None,
-        "waiting" => {
-            let node = reader.last_node();
-            let resume = node.and_then(|node| node.parameters().get("resume").text());
-            let awaited = match resume.as_deref() {
-                Some("webhook") => " for a call to its resume URL",
-                Some("form") => " for its form to be sent",
-                _ if node.is_some_and(|node| node.short_type() == "executeWorkflow") => " for its sub-workflow",
-                _ => "",
-            };
-            let until = meta.wait_till.filter(|until| until.as_second() < FOR_EVER_SECONDS);
-            let until = until.map_or_else(|| ", with no time limit".into(), |until| format!(" until {}", time(until)));
-            Some((
-                format!("Waiting at {}{awaited}{until}", node.map_or("an unknown node", |node| node.name)),
-                node.map(|node| node.name),
-            ))
+/// What a canceled, waiting or running execution was doing.
+pub(crate) struct Unfinished<'a> {
+    pub(crate) sentence: String,
+    /// The node that it was at.
+    pub(crate) node_name: Option<&'a str>,
+}
+
+pub(crate) fn unfinished(reader: Reader<'_>) -> Option<Unfinished<'_>> {
+    let sentence = match &reader.meta().status {
+        Status::Success | Status::Error | Status::Crashed => return None,
+        Status::Waiting => return Some(waiting(reader)),
+        Status::Canceled => return Some(canceled(reader)),
+        Status::Running => match reader.last_node() {
+            Some(last) => format!("Still running; {} was the last to finish", last.name),
+            None => "Still running".into(),
+        },
+        Status::New => "Queued, and not started yet".into(),
+        other => format!("n8n gives its status as \"{other}\""),
+    };
+    Some(Unfinished { sentence, node_name: None })
+}
+
+fn waiting(reader: Reader<'_>) -> Unfinished<'_> {
+    let node = reader.last_node();
+    let resume = node.and_then(|node| node.parameters().get("resume").text());
+    let awaited = match resume.as_deref() {
+        Some("webhook") => " for a call to its resume URL",
+        Some("form") => " for its form to be sent",
+        _ if node.is_some_and(|node| node.role() == Role::SubWorkflow) => " for its sub-workflow",
+        _ => "",
+    };
+    let until = match reader.meta().wait_till {
+        Some(until) if until.as_second() < FOR_EVER_SECONDS => format!(" until {}", time(until)),
+        _ => ", with no time limit".into(),
+    };
+    let node_name = node.map(|node| node.name);
+    Unfinished { sentence: format!("Waiting at {}{awaited}{until}", node_name.unwrap_or("an unknown node")), node_name }
+}
+
+fn canceled(reader: Reader<'_>) -> Unfinished<'_> {
+    let limit = reader.view(reader.stored.settings).get("executionTimeout").number::<i64>();
+    let how = match (limit, reader.meta().duration()) {
+        (Some(seconds), Some(ran)) if seconds > 0 && ran >= seconds.saturating_mul(1000) => {
+            format!(" by the workflow's {seconds} s time-out")
         }
-        "canceled" => {
-            let limit = reader
-                .view(reader.stored.settings)
-                .get("executionTimeout")
-                .number::<i64>()
-                .filter(|seconds| *seconds > 0);
-            let how = match (limit, meta.duration()) {
-                (Some(seconds), Some(ran)) if ran >= seconds.saturating_mul(1000) => {
-                    format!(" by the workflow's {seconds} s time-out")
-                }
-                (_, Some(ran)) => format!(" after {}", duration(ran)),
-                _ => String::new(),
-            };
-            let next = next_node(reader);
-            let at = match (next, reader.last_node()) {
-                (Some(next), Some(last)) => {
-                    format!(" while {next} was running or due (inferred: {} was the last to finish)", last.name)
-                }
-                (None, Some(last)) => format!("; {} was the last to run", last.name),
-                _ => String::new(),
-            };
-            Some((format!("Canceled{how}{at}"), next))
+        (_, Some(ran)) => format!(" after {}", duration(ran)),
+        _ => String::new(),
+    };
+    let next = next_node(reader);
+    let at = match (next, reader.last_node()) {
+        (Some(next), Some(last)) => {
+            format!(" while {next} was running or due (inferred: {} was the last to finish)", last.name)
         }
-        "running" => Some((
-            format!(
-                "Still running{}",
-                reader.last_node().map(|last| format!("; {} was the last to finish", last.name)).unwrap_or_default()
-            ),
-            None,
-        )),
-        "new" => Some(("Queued, and not started yet".into(), None)),
-        other => Some((format!("n8n gives its status as \"{other}\""), None)),
-    }
+        (None, Some(last)) => format!("; {} was the last to run", last.name),
+        _ => String::new(),
+    };
+    Unfinished { sentence: format!("Canceled{how}{at}"), node_name: next }
 }
 
 /// The node that the latest items were on their way to. n8n takes a node off its stack before running it, so the
@@ -121,9 +126,15 @@ fn next_node(reader: Reader<'_>) -> Option<&str> {
     unfed.min_by_key(|target| due.iter().any(|name| name == target))
 }
 
-/// The failure that an error workflow was started for: the execution's id, and a sentence on it.
-pub(crate) fn reported_failure(reader: Reader) -> Option<(Option<String>, String)> {
-    let trigger = reader.executed().find(|node| node.short_type() == "errorTrigger")?;
+/// The failure that an error workflow was started for.
+pub(crate) struct ReportedFailure {
+    /// Absent if a trigger failed.
+    pub(crate) execution_id: Option<String>,
+    pub(crate) sentence: String,
+}
+
+pub(crate) fn reported_failure(reader: Reader) -> Option<ReportedFailure> {
+    let trigger = reader.executed().find(|node| node.role() == Role::ErrorTrigger)?;
     let report = trigger.run(0)?.output(0).get(0)?.json();
     let execution = report.get("execution");
     let error = execution.get("error").present().or_else(|| report.at("/trigger/error").present())?;
@@ -131,11 +142,9 @@ pub(crate) fn reported_failure(reader: Reader) -> Option<(Option<String>, String
     let which = id.as_ref().map_or_else(|| "the trigger".into(), |id| format!("execution {id}"));
     let at = execution.get("lastNodeExecuted").text().map(|name| format!(" at {name}")).unwrap_or_default();
     let workflow = report.at("/workflow/name").text().unwrap_or("a workflow".into());
-    Some((
-        id,
-        format!(
-            "it reports that {which} of {workflow} failed{at}: {}",
-            Fault::read(error, reader.redactor, None).headline()
-        ),
-    ))
+    let headline = ErrorFacts::read(NodeError(error), reader.redactor, None).headline();
+    Some(ReportedFailure {
+        execution_id: id,
+        sentence: format!("it reports that {which} of {workflow} failed{at}: {headline}"),
+    })
 }

@@ -1,15 +1,17 @@
 //! Pages of a run's input or output, and the calls that lead to each other item once.
 
+use crate::calls;
+use crate::shown_item;
 use json_view::{Call, Excerpt, Page, Shown, did_you_mean};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use super::NodeQuery;
 use crate::QueryError;
-use crate::item::Item;
-use crate::reader::{Branch, NodeRun, PerBranch};
+use crate::diagnosis::InputItem;
 use crate::shape::missing_in;
-use crate::words::plural;
+use n8n_model::Item;
+use n8n_model::{Branch, NodeRun, PerBranch};
 
 /// A reply about the whole node shows this many items of each side, unless asked for more.
 const PREVIEW_ITEMS: usize = 5;
@@ -45,11 +47,12 @@ impl Side {
         let branches = self.branches(run);
         let counts = self.counts(run);
         match asked {
-            Some(branch) if branch >= branches.len().max(1) => Err(QueryError(format!(
-                "{} has {}, with {counts:?} items, so there is no branch {branch}; indexes start at 0",
-                run.node.name,
-                plural(counts.len(), self.name())
-            ))),
+            Some(branch) if branch >= branches.len().max(1) => Err(QueryError::NoSuchBranch {
+                node_name: run.node.name.to_owned(),
+                side: self,
+                branch,
+                item_counts: counts,
+            }),
             _ => Ok(asked.or_else(|| counts.iter().position(|count| *count > 0)).unwrap_or(0)),
         }
     }
@@ -103,7 +106,7 @@ impl<'a> Pager<'a> {
     /// The sides that `query` asks for. Without `side`, a branch or offset applies to whichever side has it.
     pub(super) fn for_query(
         run: NodeRun<'a>,
-        failing: Option<(usize, usize)>,
+        failing: Option<InputItem>,
         query: &'a NodeQuery,
     ) -> Result<Vec<Self>, QueryError> {
         let sides =
@@ -115,17 +118,19 @@ impl<'a> Pager<'a> {
                 refusals.push(refusal);
                 first_branch
             });
-            let focus = failing.filter(|(input, _)| side == Side::Input && *input == branch).map(|(_, index)| index);
+            let focus = failing.filter(|item| side == Side::Input && item.input == branch).map(|item| item.index);
             pagers.push(Self { side, run, query, branches: side.branches(run), branch, first_branch, focus });
         }
-        let longest = pagers.iter().map(Self::total).max().unwrap_or(0);
+        if refusals.len() == pagers.len()
+            && let Some(refusal) = refusals.pop()
+        {
+            return Err(refusal);
+        }
+        let total = pagers.iter().map(Self::total).max().unwrap_or(0);
         match query.offset {
-            _ if refusals.len() == pagers.len() => Err(refusals.pop().unwrap_or_else(|| QueryError(String::new()))),
-            Some(offset) if offset > 0 && offset >= longest => Err(QueryError(format!(
-                "offset {offset} is past the end: {} has {} there; indexes start at 0",
-                run.node.name,
-                plural(longest, "item")
-            ))),
+            Some(offset) if offset > 0 && offset >= total => {
+                Err(QueryError::PastLastItem { node_name: run.node.name.to_owned(), offset, total })
+            }
             _ => Ok(pagers),
         }
     }
@@ -139,7 +144,11 @@ impl<'a> Pager<'a> {
     }
 
     fn excerpt(&self, item: Item<'a>) -> Excerpt<'a> {
-        if self.query.fields.is_empty() { item.excerpt() } else { item.projected(&self.query.fields) }
+        if self.query.fields.is_empty() {
+            shown_item::whole(item)
+        } else {
+            shown_item::projected(item, &self.query.fields)
+        }
     }
 
     /// As many items as `tokens` allow, and what they cost. The calls to the others are added to `guidance`.
@@ -147,7 +156,7 @@ impl<'a> Pager<'a> {
         let end = self.query.end.unwrap_or(usize::MAX).min(self.total());
         let limit =
             self.query.limit.or(self.query.side.is_none().then_some(PREVIEW_ITEMS)).unwrap_or(usize::MAX).max(1);
-        let call = self.run.call().with("branch", (self.branches.len() > 1).then_some(self.branch));
+        let call = calls::open_run(self.run).with("branch", (self.branches.len() > 1).then_some(self.branch));
         let fill = |offset: usize| {
             let items =
                 self.items_from(offset).take(limit.min(end.saturating_sub(offset))).map(|item| self.excerpt(item));
@@ -186,7 +195,7 @@ impl<'a> Pager<'a> {
             .chain(0..self.branch)
             .take_while(|branch| *branch != self.first_branch);
         let mut filled =
-            around.filter(|branch| self.branches.get(*branch).is_some_and(|items| items.len() > 0)).peekable();
+            around.filter(|branch| self.branches.get(*branch).is_some_and(|items| !items.is_empty())).peekable();
         let mut calls = Vec::new();
         while let Some(branch) = filled.next().filter(|_| calls.len() < most) {
             let leads_on = calls.len() + 1 == most && filled.peek().is_some();
@@ -198,8 +207,9 @@ impl<'a> Pager<'a> {
     /// What to say if a field that was asked for is in none of the first items.
     pub(super) fn unknown_fields(&self) -> Option<String> {
         let sample = || self.items_from(self.query.offset.unwrap_or(0)).take(50);
-        let is_absent =
-            |field: &&String| sample().all(|item| item.projected(std::slice::from_ref(field)).child_count() == 0);
+        let is_absent = |field: &&String| {
+            sample().all(|item| shown_item::projected(item, std::slice::from_ref(field)).child_count() == 0)
+        };
         let path: Vec<String> = self
             .query
             .fields

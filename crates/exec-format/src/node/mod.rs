@@ -4,16 +4,20 @@ mod items;
 mod turns;
 mod value;
 
+use crate::calls;
 use json_view::{Budget, Call, Excerpt, Page, Reply, Shown};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use self::items::Pager;
 pub use self::items::{Items, Side};
-use crate::diagnosis::{self, Site};
-use crate::reader::{NodeRun, NodeRuns};
-use crate::words::plural;
+use self::turns::Conversation;
+use crate::diagnosis::{self, FailedRun};
+use crate::query::{chosen_run, named_node};
+use crate::words::{plural, without_markup};
 use crate::{Case, Finding, QueryError};
+use n8n_model::Status;
+use n8n_model::{NodeRun, NodeRuns};
 
 /// Which part of which node to show. Whatever is absent defaults to where the failure is.
 #[derive(Debug, Clone, Default)]
@@ -91,10 +95,10 @@ const MOST_FINDINGS: usize = 5;
 const FRAME_TOKENS: usize = 260;
 
 /// The parts of a node's reply, before they are fitted.
-struct Parts<'a> {
-    node: NodeRuns<'a>,
+pub(crate) struct Parts<'a> {
+    pub(crate) node: NodeRuns<'a>,
     run: Option<NodeRun<'a>>,
-    site: Option<Site<'a>>,
+    pub(crate) failed: Option<FailedRun<'a>>,
 }
 
 impl Case {
@@ -102,7 +106,7 @@ impl Case {
     pub fn node(&self, query: &NodeQuery, budget: Budget) -> Result<Reply<NodeDetail>, QueryError> {
         let parts = self.parts(query)?;
         let pagers = match parts.run {
-            Some(run) => Pager::for_query(run, parts.site.as_ref().and_then(|site| site.item), query)?,
+            Some(run) => Pager::for_query(run, parts.failed.as_ref().and_then(|failed| failed.place), query)?,
             None => Vec::new(),
         };
         let is_opening = query.side.is_none();
@@ -135,22 +139,18 @@ impl Case {
         Ok(budget.first_fitting([room, room * 3 / 4, room / 2, room / 4], 0, build))
     }
 
-    fn parts(&self, query: &NodeQuery) -> Result<Parts<'_>, QueryError> {
+    pub(crate) fn parts(&self, query: &NodeQuery) -> Result<Parts<'_>, QueryError> {
         let reader = self.reader();
-        let node = match &query.node_name {
-            Some(name) => reader.named(name)?,
-            None => {
-                diagnosis::failed_run(reader).map(|run| run.node).or_else(|| reader.last_node()).ok_or_else(|| {
-                    let why = diagnosis::missing_data(reader).unwrap_or_default();
-                    QueryError(format!(
-                        "execution {} has no node data: {why}; give nodeName to see a node's parameters",
-                        reader.meta().id
-                    ))
-                })?
-            }
+        let node = match (&query.node_name, reader.failed_run()) {
+            (Some(name), _) => named_node(reader, name)?,
+            (None, Some(failed)) => failed.node,
+            (None, None) => reader.last_node().ok_or_else(|| QueryError::NoNodeData {
+                execution_id: reader.meta().id.clone(),
+                why: diagnosis::missing_data(reader).unwrap_or_default(),
+            })?,
         };
-        let run = if node.run_count() == 0 { None } else { Some(node.chosen_run(query.run_index)?) };
-        Ok(Parts { node, run, site: run.filter(|run| run.has_failed()).map(Site::of) })
+        let run = if node.run_count() == 0 { None } else { Some(chosen_run(node, query.run_index)?) };
+        Ok(Parts { node, run, failed: run.filter(|run| run.has_failed()).map(FailedRun::of) })
     }
 }
 
@@ -164,10 +164,10 @@ impl Parts<'_> {
         NodeDetail {
             node_name: self.node.name.to_owned(),
             node_type: self.node.short_type().to_owned(),
-            status: stored.map_or(unreached, |run| run.status.as_str()).to_owned(),
+            status: stored.map_or(unreached, |run| run.status.name()).to_owned(),
             run_index: self.run.map(|run| run.index),
             runs: self.node.run_count(),
-            start_time: stored.and_then(|run| jiff::Timestamp::from_millisecond(run.start_time?).ok()).map(crate::time),
+            start_time: stored.and_then(|run| run.started_at()).map(crate::time),
             execution_time: stored.and_then(|run| run.execution_time),
             data_missing,
             ..NodeDetail::default()
@@ -184,19 +184,22 @@ impl Parts<'_> {
             detail.guidance.extend(rest.iter().map(|place| place.call(&call)));
             Some(shown)
         };
-        let error = show(self.site.as_ref().map(|site| site.fault.excerpt()), "/error", 30);
+        let error = show(self.failed.as_ref().map(|failed| failed.error.excerpt()), "/error", 30);
         let parameters =
             show(self.node.parameters().present().map(Excerpt::from), "/parameters", if has_items { 35 } else { 80 });
-        let hints = self.run.map(NodeRun::hints).filter(|hints| !hints.is_empty());
+        let hints = self
+            .run
+            .map(|run| Vec::from_iter(run.hints().map(|hint| without_markup(&hint))))
+            .filter(|hints| !hints.is_empty());
         detail.hints =
             hints.map(|hints| Excerpt::array(hints.into_iter().map(Excerpt::text)).show_within(tokens / 12).0);
         let shown_settings = show(settings(self.node), "/settings", 10);
         let children = show(self.run.and_then(sub_executions), "/subExecutions", 4);
         (detail.error, detail.parameters, detail.settings, detail.sub_executions) =
             (error, parameters, shown_settings, children);
-        detail.item_index = self.site.as_ref().and_then(|site| site.item).map(|(_, index)| index);
-        detail.inferred = self.site.as_ref().and_then(|site| site.inferred.clone());
-        if let Some((turns, model_tokens)) = self.run.and_then(turns::turns) {
+        detail.item_index = self.failed.as_ref().and_then(FailedRun::item_index);
+        detail.inferred = self.failed.as_ref().and_then(|failed| failed.inferred.clone());
+        if let Some(Conversation { turns, model_tokens }) = self.run.and_then(turns::conversation) {
             let page = Page::fill(turns.iter().cloned(), 0, left * 2 / 3, "/turns", &call);
             left = left.saturating_sub(page.cost);
             detail.guidance.extend(page.guidance);
@@ -210,12 +213,12 @@ impl Parts<'_> {
     }
 
     fn call(&self) -> Call {
-        self.run.map_or_else(|| self.node.call(), NodeRun::call)
+        self.run.map_or_else(|| calls::open_node(self.node), calls::open_run)
     }
 
     /// For a budget with no room for the parts themselves: a call for each.
     fn signposts(&self, pagers: &[Pager], query: &NodeQuery) -> Vec<Call> {
-        let paths = [self.site.as_ref().map(|_| "/error"), Some("/parameters")].into_iter().flatten();
+        let paths = [self.failed.as_ref().map(|_| "/error"), Some("/parameters")].into_iter().flatten();
         let sides = pagers.iter().map(|pager| items::with_fields(self.call().with("side", pager.side.name()), query));
         paths.map(|path| self.call().with("path", path)).chain(sides).chain(self.other_runs(query)).collect()
     }
@@ -226,49 +229,44 @@ impl Parts<'_> {
         let earlier = run.index.checked_sub(1).filter(|_| run.index <= start.index);
         let later = Some(run.index + 1).filter(|_| run.index >= start.index);
         let others = earlier.into_iter().chain(later).filter_map(|index| self.node.run(index));
-        others.map(|other| items::with_fields(other.call(), query)).collect()
+        others.map(|other| items::with_fields(calls::open_run(other), query)).collect()
     }
 
     fn message(&self, detail: &NodeDetail, pagers: &[Pager]) -> String {
         let name = self.node.name;
         let Some(run) = self.run else {
-            let why =
-                detail.data_missing.clone().or_else(|| diagnosis::unfinished(self.node.reader).map(|(doing, _)| doing));
-            return why.map_or_else(|| format!("{name} did not run"), |why| format!("{name} has no stored run: {why}"));
+            let unfinished = diagnosis::unfinished(self.node.reader).map(|unfinished| unfinished.sentence);
+            return match detail.data_missing.clone().or(unfinished) {
+                Some(why) => format!("{name} has no stored run: {why}"),
+                None => format!("{name} did not run"),
+            };
         };
-        let which = run
-            .index_if_several()
-            .map(|index| format!(" (run {index} of {})", self.node.run_count()))
-            .unwrap_or_default();
-        let hint =
-            pagers.iter().filter_map(Pager::unknown_fields).next().map(|hint| format!("; {hint}")).unwrap_or_default();
-        let said = match (&self.site, &detail.data_missing, pagers) {
-            (_, None, [only]) if detail.parameters.is_none() => detail
-                .input
-                .as_ref()
-                .or(detail.output.as_ref())
-                .map(|items| items.describe(only.side))
-                .unwrap_or_default(),
-            (Some(site), ..) => format!("failed: {}", site.fault.headline()),
-            (_, Some(why), _) => why.clone(),
-            _ if run.stored.status == "waiting" => "is waiting".into(),
-            _ => {
-                let dropped =
-                    Some(run.dropped()).filter(|dropped| *dropped > 0).map(|dropped| format!(", {dropped} dropped"));
-                format!(
-                    "{} in, {} out{}",
-                    plural(run.input_count(), "item"),
-                    run.output_counts().iter().sum::<usize>(),
-                    dropped.unwrap_or_default()
-                )
-            }
+        let subject = match run.index_if_several() {
+            Some(index) => format!("{name} (run {index} of {})", self.node.run_count()),
+            None => name.to_owned(),
         };
-        let colon = if said.starts_with("failed") || said.starts_with("is ") { "" } else { ":" };
-        format!("{name}{which}{colon} {said}{hint}")
+        let only_items = detail.input.as_ref().or(detail.output.as_ref()).filter(|_| detail.parameters.is_none());
+        let message = if let (None, [pager], Some(items)) = (&detail.data_missing, pagers, only_items) {
+            format!("{subject}: {}", items.describe(pager.side))
+        } else if let Some(failed) = &self.failed {
+            format!("{subject} failed: {}", failed.error.headline())
+        } else if let Some(why) = &detail.data_missing {
+            format!("{subject}: {why}")
+        } else if run.stored.status == Status::Waiting {
+            format!("{subject} is waiting")
+        } else {
+            let dropped = if run.dropped() > 0 { format!(", {} dropped", run.dropped()) } else { String::new() };
+            let out: usize = run.output_counts().iter().sum();
+            format!("{subject}: {} in, {out} out{dropped}", plural(run.input_count(), "item"))
+        };
+        match pagers.iter().find_map(Pager::unknown_fields) {
+            Some(hint) => format!("{message}; {hint}"),
+            None => message,
+        }
     }
 }
 
-fn settings(node: NodeRuns<'_>) -> Option<Excerpt<'_>> {
+pub(crate) fn settings(node: NodeRuns<'_>) -> Option<Excerpt<'_>> {
     const SHOWN: [&str; 8] = [
         "disabled",
         "onError",

@@ -2,14 +2,20 @@
 
 use json_view::{Excerpt, View};
 
-use crate::diagnosis::Fault;
-use crate::reader::NodeRun;
+use crate::diagnosis::ErrorFacts;
+use n8n_model::NodeRun;
 
-/// The turns of `run` and the tokens that its model used, if it has sub-nodes that ran.
-pub(super) fn turns(run: NodeRun<'_>) -> Option<(Vec<Excerpt<'_>>, Option<u64>)> {
+pub(super) struct Conversation<'a> {
+    pub(super) turns: Vec<Excerpt<'a>>,
+    /// What its model used in all of them.
+    pub(super) model_tokens: Option<u64>,
+}
+
+/// The conversation of `run`, if it has sub-nodes that ran.
+pub(super) fn conversation(run: NodeRun<'_>) -> Option<Conversation<'_>> {
     let sub_runs = run.sub_runs();
     let model_tokens = sub_runs.iter().filter_map(|sub_run| tokens(result(*sub_run)?)).reduce(u64::saturating_add);
-    (!sub_runs.is_empty()).then(|| (sub_runs.into_iter().map(turn).collect(), model_tokens))
+    (!sub_runs.is_empty()).then(|| Conversation { turns: sub_runs.into_iter().map(turn).collect(), model_tokens })
 }
 
 fn result(run: NodeRun<'_>) -> Option<View<'_>> {
@@ -50,7 +56,7 @@ fn turn(run: NodeRun<'_>) -> Excerpt<'_> {
         ("tokens", result.and_then(tokens).and_then(|tokens| tokens.try_into().ok()).map(Excerpt::number)),
         (
             "error",
-            run.error().map(|error| Excerpt::text(Fault::read(error, run.node.reader.redactor, None).headline())),
+            run.error().map(|error| Excerpt::text(ErrorFacts::read(error, run.node.reader.redactor, None).headline())),
         ),
     ];
     Excerpt::fields(fields)

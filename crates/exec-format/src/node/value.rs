@@ -1,11 +1,12 @@
 //! One value by its `path`, so that everything stored can be reached.
 
+use crate::calls;
+use crate::shown_item;
 use json_view::{Budget, Excerpt, Position, Reply, ValuePage, value_reply};
 
 use super::{NodeQuery, Parts, Side, settings, sub_executions, turns};
-use crate::reader::NodeRun;
-use crate::words::plural;
 use crate::{Case, QueryError};
+use n8n_model::NodeRun;
 
 impl Case {
     /// The value at `from.path`, a JSON Pointer into the node's reply, or into the whole execution if `query` names no
@@ -16,10 +17,10 @@ impl Case {
             ["/input", "/output", "/parameters", "/error", "/turns"].iter().any(|start| from.path.starts_with(start));
         if query.node_name.is_none() && !is_of_node {
             let value = Excerpt::from(reader.view(reader.stored.span)).at("", &from.path)?;
-            return value_reply(&value, from, &reader.call("get_execution_by_node"), budget).map_err(QueryError);
+            return value_reply(&value, from, &calls::on_execution(reader, "get_execution_by_node"), budget)
+                .map_err(QueryError::NoSuchValue);
         }
         let parts = self.parts(query)?;
-        let head = serde_json::to_string(&parts.head()).unwrap_or_default();
         let side =
             [Side::Input, Side::Output].into_iter().find_map(|side| Some((side, below(&from.path, side.name())?)));
         let (value, call) = match side.zip(parts.run) {
@@ -27,12 +28,12 @@ impl Case {
                 let branch = side.chosen_branch(run, query.branch)?;
                 (
                     in_side(run, side, branch, rest)?,
-                    run.call().with("branch", (side.branches(run).len() > 1).then_some(branch)),
+                    calls::open_run(run).with("branch", (side.branches(run).len() > 1).then_some(branch)),
                 )
             }
-            None => (parts.document(&Excerpt::json(&head)).at("", &from.path)?, parts.call()),
+            None => (parts.document().at("", &from.path)?, parts.call()),
         };
-        value_reply(&value, from, &call, budget).map_err(QueryError)
+        value_reply(&value, from, &call, budget).map_err(QueryError::NoSuchValue)
     }
 }
 
@@ -47,7 +48,7 @@ fn in_side<'a>(run: NodeRun<'a>, side: Side, branch: usize, path: &str) -> Resul
     let items = branches.get(branch).copied();
     let total = items.map_or(0, |items| items.len());
     let Some(inside) = below(path, "items").and_then(|rest| rest.strip_prefix('/')) else {
-        let all = Excerpt::list_of(total, move |index| Some(items?.get(index)?.excerpt()));
+        let all = Excerpt::list_of(total, move |index| items?.get(index).map(shown_item::whole));
         let counts = Excerpt::array(branches.iter().map(|branch| Excerpt::number(branch.len())));
         let whole = Excerpt::object([
             ("branch", Excerpt::number(branch)),
@@ -58,25 +59,22 @@ fn in_side<'a>(run: NodeRun<'a>, side: Side, branch: usize, path: &str) -> Resul
         return Ok(whole.at(&format!("/{}", side.name()), path)?);
     };
     let (index, rest) = inside.split_at(inside.find('/').unwrap_or(inside.len()));
-    let item = index.parse().ok().and_then(|index| items?.get(index)).ok_or_else(|| {
-        let index = json_view::clip(index, 40);
-        QueryError(format!(
-            "no item {index} in the {} of {}, which has {}; indexes start at 0",
-            side.name(),
-            run.node.name,
-            plural(total, "item")
-        ))
+    let item = index.parse().ok().and_then(|index| items?.get(index)).ok_or_else(|| QueryError::NoSuchItem {
+        node_name: run.node.name.to_owned(),
+        side,
+        index: index.to_owned(),
+        total,
     })?;
-    Ok(item.excerpt().at(&format!("/{}/items/{index}", side.name()), rest)?)
+    Ok(shown_item::whole(item).at(&format!("/{}/items/{index}", side.name()), rest)?)
 }
 
 impl Parts<'_> {
     /// The node's reply with nothing left out.
-    fn document<'s>(&'s self, head: &Excerpt<'s>) -> Excerpt<'s> {
+    fn document(&self) -> Excerpt<'_> {
         // The reduced error comes first, then whatever else n8n stored in it.
-        let error = self.site.as_ref().map(|site| {
-            let reduced = site.fault.excerpt();
-            let stored = self.run.and_then(NodeRun::error).into_iter().flat_map(|error| error.entries());
+        let error = self.failed.as_ref().map(|failed| {
+            let reduced = failed.error.excerpt();
+            let stored = self.run.and_then(NodeRun::error).into_iter().flat_map(|error| error.0.entries());
             let others = stored
                 .filter(|(key, _)| reduced.entries().all(|(own, _)| own != *key))
                 .map(|(key, value)| (key, value.into()));
@@ -84,18 +82,26 @@ impl Parts<'_> {
         });
         let side =
             |side: Side| self.run.and_then(|run| in_side(run, side, side.chosen_branch(run, None).ok()?, "").ok());
-        let parts = [
+        let head = self.head();
+        let millis = head.execution_time.and_then(|millis| usize::try_from(millis).ok());
+        Excerpt::fields([
+            ("nodeName", Some(Excerpt::text(head.node_name))),
+            ("nodeType", Some(Excerpt::text(head.node_type))),
+            ("status", Some(Excerpt::text(head.status))),
+            ("runIndex", head.run_index.map(Excerpt::number)),
+            ("runs", Some(Excerpt::number(head.runs))),
+            ("startTime", head.start_time.map(Excerpt::text)),
+            ("executionTime", millis.map(Excerpt::number)),
+            ("dataMissing", head.data_missing.map(Excerpt::text)),
             ("parameters", Some(self.node.parameters().into())),
             ("settings", settings(self.node)),
             ("error", error),
             ("subExecutions", self.run.and_then(sub_executions)),
-            ("turns", self.run.and_then(turns::turns).map(|(turns, _)| Excerpt::array(turns))),
+            ("turns", self.run.and_then(turns::conversation).map(|conversation| Excerpt::array(conversation.turns))),
             ("input", side(Side::Input)),
             ("output", side(Side::Output)),
             ("node", Some(self.node.view().into())),
             ("run", self.run.map(|run| self.node.reader.view(run.stored.span).into())),
-        ];
-        let facts = head.entries().filter(|(key, _)| key != "guidance");
-        Excerpt::object(facts.chain(parts.into_iter().filter_map(|(key, value)| Some((key.into(), value?)))))
+        ])
     }
 }

@@ -10,7 +10,7 @@ use n8n_model::{Graph, Link, Node, Workflow};
 use super::{reachable_from, restarted_nodes};
 use crate::Execution;
 use crate::compare::workflow_edits;
-use crate::reader::{NodeRuns, Reader};
+use n8n_model::{NodeRuns, Reader};
 
 /// Why a retry with the draft would be in vain.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -5,20 +5,19 @@
 //! the same job. Finding those executions takes requests, and is for the caller.
 
 mod draft;
-mod failed_run;
+mod gone_out;
 mod work;
 
 use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
-use n8n_model::Graph;
 use n8n_model::node_types::{Effect, NodeConfig};
+use n8n_model::{Graph, Status};
 
 pub use self::draft::{DraftObstacle, draft_obstacle, unreached_edits};
 pub use self::work::{Act, SubWorkflowCall, Work};
 use crate::Execution;
-use crate::diagnosis::failed_run;
-use crate::reader::{NodeRun, Reader};
+use n8n_model::{NodeRun, Reader};
 
 /// Where a retry takes up the work. The default is the very beginning, as for a sub-workflow that starts over.
 #[derive(Debug, Clone, Default)]
@@ -35,12 +34,12 @@ impl RestartPoint {
         let reader = failed.reader();
         let starts = restarted_nodes(reader);
         // n8n starts a crashed execution over.
-        if reader.meta().status == "crashed" || starts.is_empty() {
+        if reader.meta().status == Status::Crashed || starts.is_empty() {
             return Self::default();
         }
         let mut kept_runs: HashMap<String, usize> =
             reader.executed().map(|node| (node.name.to_owned(), node.run_count())).collect();
-        let mut redone: Vec<NodeRun> = Vec::from_iter(failed_run(reader));
+        let mut redone: Vec<NodeRun> = Vec::from_iter(reader.failed_run());
         while let Some(run) = redone.pop() {
             let Some(kept) = kept_runs.get_mut(run.node.name).filter(|kept| **kept > run.index) else { continue };
             *kept = run.index;
@@ -83,7 +82,7 @@ pub fn acts_in_a_retry(node: NodeConfig) -> bool {
 /// The nodes that a retry starts with: the failed one, and those of other branches that were due.
 fn restarted_nodes(reader: Reader) -> IndexSet<String> {
     let due = reader.stored.raw(reader.stored.pending).elements().map(|entry| entry.get("node").field_text("name"));
-    let failed = failed_run(reader).map(|run| run.node.name.to_owned());
+    let failed = reader.failed_run().map(|run| run.node.name.to_owned());
     failed.into_iter().chain(due).filter(|name| !name.is_empty()).collect()
 }
 

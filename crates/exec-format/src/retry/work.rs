@@ -1,13 +1,14 @@
 //! What an execution did to the world from a restart point on.
 
 use jiff::Timestamp;
+use n8n_model::Mode;
 use n8n_model::node_types::CalledWorkflow;
 
-use super::failed_run::{items_gone_out, started_calls};
+use super::gone_out::{items_gone_out, started_calls};
 use super::{RestartPoint, acts_in_a_retry};
 use crate::Execution;
 use crate::diagnosis::linked_children;
-use crate::reader::{NodeRun, Reader};
+use n8n_model::{NodeRun, Reader};
 
 /// The runs of an execution that had an effect.
 #[derive(Debug, Clone, Default)]
@@ -62,7 +63,7 @@ impl RestartPoint {
     /// What `execution` did that a retry from this point would do too. `None` if its data does not tell.
     pub fn work_in(&self, execution: &Execution) -> Option<Work> {
         let reader = execution.reader();
-        let is_whole = matches!(reader.meta().status.as_str(), "success" | "error")
+        let is_whole = reader.meta().status.is_own_end()
             && (!reader.stored.runs.is_empty() || reader.stored.error.is_some())
             && !reader.stored.is_withheld;
         if !is_whole {
@@ -118,7 +119,7 @@ impl Execution {
 /// A pinned node only hands out its pinned items, and an agent's memory is also run just to be read.
 fn really_ran(reader: Reader, run: NodeRun) -> bool {
     let is_pinned =
-        reader.meta().mode == "manual" && !reader.stored.raw(reader.stored.pin_data).get(run.node.name).is_null();
+        reader.meta().mode == Mode::Manual && !reader.stored.raw(reader.stored.pin_data).get(run.node.name).is_null();
     let asked = || run.main_input().and_then(|(_, items)| items.get(0)?.json().get("action").text());
     let only_read = run.stored.ai_connection.as_deref() == Some("ai_memory")
         && asked().is_some_and(|action| action == "loadMemoryVariables");
@@ -127,7 +128,7 @@ fn really_ran(reader: Reader, run: NodeRun) -> bool {
 
 /// How many items the node set out to handle.
 pub(super) fn items_given(run: NodeRun) -> usize {
-    if run.node.view().get("executeOnce").is_true() { 1 } else { run.input_count().max(1) }
+    if run.node.executes_once() { 1 } else { run.input_count().max(1) }
 }
 
 fn act(run: NodeRun) -> Act {
@@ -144,8 +145,6 @@ fn act(run: NodeRun) -> Act {
 fn call(run: NodeRun, called: &CalledWorkflow) -> SubWorkflowCall {
     let is_per_item = run.node.config().is_some_and(|config| config.calls_per_item());
     let planned = if is_per_item { items_given(run) } else { 1 };
-    let time = |millis: Option<i64>| Timestamp::from_millisecond(millis?).ok();
-    let end = run.stored.start_time.map(|start| start.saturating_add(run.stored.execution_time.unwrap_or(0)));
     SubWorkflowCall {
         node_name: run.node.name.to_owned(),
         run_index: run.index,
@@ -159,7 +158,7 @@ fn call(run: NodeRun, called: &CalledWorkflow) -> SubWorkflowCall {
         is_per_item,
         has_failed: run.has_failed(),
         tries_again: run.node.view().get("retryOnFail").is_true(),
-        started_at: time(run.stored.start_time),
-        ended_at: time(end),
+        started_at: run.stored.started_at(),
+        ended_at: run.stored.ended_at(),
     }
 }

@@ -1,18 +1,21 @@
 //! Where a value appears in an execution, and what became of the items that held it.
 
+mod ends;
 mod fates;
 
+use crate::calls;
 use json_view::{Call, View, clip, part_of};
 use regex::{Regex, RegexBuilder};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use self::fates::Trail;
-use crate::reader::NodeRun;
+use self::fates::{OutputItem, Trail};
 use crate::words::time;
 use crate::{Case, Execution, QueryError};
+use n8n_model::NodeRun;
 
 const LONGEST_TEXT: usize = 500;
+const UNSEARCHABLE: QueryError = QueryError::UnsearchableText { most_bytes: LONGEST_TEXT };
 /// How many bytes are shown on each side of a match.
 const CONTEXT: usize = 30;
 
@@ -64,18 +67,15 @@ impl Search {
     pub fn new(text: &str) -> Result<Self, QueryError> {
         let text = text.trim();
         if text.is_empty() || text.len() > LONGEST_TEXT {
-            return Err(QueryError(format!(
-                "text must have 1 to {LONGEST_TEXT} bytes; give a value such as an order number"
-            )));
+            return Err(UNSEARCHABLE);
         }
         let any_form =
             |letter: char| match letter.is_ascii_alphanumeric() || matches!(letter, ' ' | '-' | '_' | '.' | '@') {
                 true => regex::escape(&letter.to_string()),
                 false => format!(r#"(?:{}|\\[^u]|(?:\\u[0-9a-f]{{4}}){{1,2}})"#, regex::escape(&letter.to_string())),
             };
-        let compile = |pattern: &str| {
-            RegexBuilder::new(pattern).case_insensitive(true).build().map_err(|error| QueryError(error.to_string()))
-        };
+        let compile =
+            |pattern: &str| RegexBuilder::new(pattern).case_insensitive(true).build().map_err(|_| UNSEARCHABLE);
         Ok(Self {
             stored: compile(&text.chars().map(any_form).collect::<String>())?,
             shown: compile(&format!("({})", regex::escape(text)))?,
@@ -96,12 +96,11 @@ impl Search {
     }
 
     fn in_items(&self, case: &Case) -> Option<Occurrence> {
-        let reader = case.reader();
-        let runs = reader.runs();
-        let (mut entry, mut trail) = (None, Trail::default());
+        let runs = case.reader().runs();
+        let (mut entry, mut trail) = (None, Trail::new(self, case));
         for run in &runs {
-            let holders = self.follow(case, *run, &mut trail);
-            if let (None, Some((branch, index))) = (&entry, holders.first()) {
+            let holders = trail.follow(*run);
+            if let (None, Some(OutputItem { branch, index })) = (&entry, holders.first()) {
                 let (pointer, value) = self.place_in(run.output(*branch).get(*index)?.0)?;
                 let pointer = pointer
                     .strip_prefix("/json")
@@ -109,8 +108,7 @@ impl Search {
                 let mut found = self.occurrence(*run, format!("/output/items/{index}{pointer}"), value);
                 (found.branch, found.items) =
                     (Some(*branch).filter(|branch| *branch > 0), Some(holders.len()).filter(|count| *count > 1));
-                found.call = run
-                    .call()
+                found.call = calls::open_run(*run)
                     .with("side", "output")
                     .with("branch", found.branch)
                     .with("offset", *index)
@@ -118,7 +116,7 @@ impl Search {
                 entry = Some(found);
             }
         }
-        entry.map(|entry| Occurrence { fate: trail.fate(reader, &runs), ..entry })
+        entry.map(|entry| Occurrence { fate: trail.fate(&runs), ..entry })
     }
 
     /// The pointer to the first value in `view` that holds the text, and that value.
@@ -154,7 +152,7 @@ impl Search {
         let in_error = |run: &NodeRun| {
             let (_, value) = ["message", "description", "messages", "context"]
                 .into_iter()
-                .find_map(|key| self.place_in(run.error()?.get(key)))?;
+                .find_map(|key| self.place_in(run.error()?.0.get(key)))?;
             Some(Occurrence {
                 fate: format!("in no item, but in the error of {}", run.node.name),
                 ..self.occurrence(*run, "/error".into(), value)
@@ -175,12 +173,12 @@ impl Search {
         Occurrence {
             id: reader.meta().id.clone(),
             workflow_name: reader.stored.workflow_name.clone(),
-            status: reader.meta().status.clone(),
+            status: reader.meta().status.to_string(),
             started_at: reader.meta().started_at.map(time),
             entered_at: run.node.name.to_owned(),
             run_index: run.index_if_several(),
             branch: None,
-            call: run.call().with("path", path.as_str()),
+            call: calls::open_run(run).with("path", path.as_str()),
             path: clip(&path, 200).into(),
             value: self.shown.find(&value).is_none_or(|found| found.len() < value.len()).then_some(value),
             items: None,

@@ -3,7 +3,9 @@
 //! n8n stores the expression and not the entry. So the value is read off what the node made of it: its request, or the
 //! field that it set. It is whatever stands there in the expression's place.
 
+use indexmap::IndexSet;
 use json_view::{Kind, Literals, Raw, Redactor, Regex, looks_like_token, names_secret, pattern};
+use n8n_model::expression::blocks;
 use n8n_model::{Execution, Node, Run};
 
 /// An entry is the same for every item, so a few show it.
@@ -65,17 +67,36 @@ fn readings(parameters: Raw) -> Vec<Reading> {
             let starts = secret_reads(&text);
             // A header or a field has its name beside it, and in JSON or in code the name comes before.
             let beside = parent.get("name").text().map(|name| name.rsplit('.').next().unwrap_or_default().to_owned());
-            let inline = starts.iter().filter_map(|start| {
-                let before = text.get(text.floor_char_boundary(start.saturating_sub(200))..*start)?;
-                let name = pattern!(r#"([\w-]+)["'`]?\]?\s*[:=][^\n,;]*$"#);
-                Some(name.captures(before.rsplit([',', ';', '\n']).next()?)?.get(1)?.as_str().to_owned())
-            });
+            let inline = names_before(&text, &starts);
             let own = [key.to_string()].into_iter().chain((key == "url").then(|| "uri".into()));
             let names = if beside.is_some() { Vec::from_iter(beside) } else { own.chain(inline).collect() };
             readings.extend((!starts.is_empty()).then(|| Reading { names, text: text.into() }));
         }
     }
     readings
+}
+
+/// The keys and variables that get what stands at `starts`, and those that such a variable is passed on to.
+fn names_before(text: &str, starts: &[usize]) -> IndexSet<String> {
+    const MOST_PLACES: usize = 200;
+    let (mut names, mut places) = (IndexSet::new(), starts.to_vec());
+    let mut at = 0;
+    while let Some(place) = places.get(at).copied().filter(|_| at < MOST_PLACES) {
+        at += 1;
+        let before = text.get(text.floor_char_boundary(place.saturating_sub(200))..place).unwrap_or_default();
+        let clause = before.rsplit([',', ';', '\n']).next().unwrap_or_default();
+        let named = pattern!(r#"([\w-]+)["'`]?\]?\s*(:[^/]|:$|=[^=>]|=$)"#).captures_iter(clause);
+        let named: Vec<_> = named.filter_map(|groups| groups.get(1).zip(groups.get(2))).collect();
+        for (position, (name, sign)) in named.iter().enumerate() {
+            let is_variable = position + 1 == named.len() && sign.as_str().starts_with('=');
+            if names.insert(name.as_str().to_owned()) && is_variable {
+                let uses = pattern!(r"[\w$.]+").find_iter(text).filter(|word| word.start() > place);
+                let is_it = |word: &regex::Match| word.as_str().split('.').next() == Some(name.as_str());
+                places.extend(uses.filter(is_it).map(|word| word.start()));
+            }
+        }
+    }
+    names
 }
 
 /// What the node put out or failed with, in its first run and its last.
@@ -114,16 +135,16 @@ impl Shape {
     fn of(text: &str) -> Option<Self> {
         let template = text.strip_prefix('=')?;
         let (mut regex, mut from, mut own_text) = (String::from("(?s)^"), 0, 0);
-        for block in pattern!(r"(?s)\{\{.*?\}\}").find_iter(template) {
-            let code = block.as_str().trim_matches(['{', '}', ' ']);
+        for block in blocks(template) {
+            let code = template.get(block.code)?.trim();
             let only_reads = pattern!(r#"^\$(?:env|vars|secrets)(?:\??\.\w+|\[["'][^"']+["']\])+$"#).is_match(code);
             let place = match secret_reads(code).is_empty() {
                 true => OTHER_VALUE,
                 false if only_reads => "(.+?)",
                 false => return None,
             };
-            regex.extend([&regex::escape(template.get(from..block.start())?), place]);
-            (own_text, from) = (own_text + block.start() - from, block.end());
+            regex.extend([&regex::escape(template.get(from..block.whole.start)?), place]);
+            (own_text, from) = (own_text + block.whole.start - from, block.whole.end);
         }
         regex.extend([&regex::escape(template.get(from..)?), "$"]);
         Some(Self {
@@ -152,8 +173,10 @@ impl Reading {
         if fitting.is_empty() {
             let mut rest = value.to_owned();
             let literals =
-                pattern!(r#"'([^'\n]{2,})'|"([^"\n]{2,})"|`([^`$]{2,})|\}([^`${}]{2,})`"#).captures_iter(&self.text);
-            for literal in literals.filter_map(|groups| groups.iter().skip(1).flatten().next()) {
+                pattern!(r#"'([^'\n]*)'|"([^"\n]*)"|`([^`$]{2,})|\}([^`${}]{2,})`"#).captures_iter(&self.text);
+            for literal in
+                literals.filter_map(|groups| groups.iter().skip(1).flatten().next()).filter(|text| text.len() > 1)
+            {
                 rest = rest
                     .strip_prefix(literal.as_str())
                     .or(rest.strip_suffix(literal.as_str()))

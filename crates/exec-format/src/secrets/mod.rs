@@ -1,6 +1,7 @@
 //! The secrets of an execution. Each is hidden in all of it, wherever a copy has gone.
 
 mod environment;
+mod returned;
 
 use std::collections::HashSet;
 

@@ -7,8 +7,10 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 pub(crate) use self::report::Report;
-use crate::reader::{NodeRun, NodeRuns};
+use crate::words::status_of;
 use crate::{Failure, Finding};
+use n8n_model::Status;
+use n8n_model::{NodeRun, NodeRuns};
 
 /// An execution in brief.
 #[skip_serializing_none]
@@ -101,11 +103,11 @@ impl NodeRow {
     pub(crate) fn of(node: NodeRuns) -> Self {
         let counts = node.output_counts();
         let is_known =
-            !counts.is_empty() || node.runs().all(|run| run.stored.status == "success" && !run.is_recovered());
+            !counts.is_empty() || node.runs().all(|run| run.stored.status == Status::Success && !run.is_recovered());
         Self {
             node_name: node.name.to_owned(),
             node_type: node.short_type().to_owned(),
-            status: node.status().to_owned(),
+            status: status_of(node).to_owned(),
             runs: Some(node.run_count()).filter(|runs| *runs > 1),
             items: is_known.then(|| counts.iter().sum()),
             dropped: Some(node.runs().map(dropped).sum()).filter(|dropped| *dropped > 0),
@@ -116,10 +118,9 @@ impl NodeRow {
 }
 
 fn dropped(run: NodeRun) -> usize {
-    match run.node.short_type() {
-        "switch" if !run.has_failed() && run.node.parameters().at("/options/allMatchingOutputs").is_null() => {
-            run.input_count().saturating_sub(run.output_counts().iter().sum())
-        }
-        _ => run.dropped(),
+    if !run.has_failed() && run.node.config().is_some_and(|config| config.routes_to_one_output()) {
+        run.input_count().saturating_sub(run.output_counts().iter().sum())
+    } else {
+        run.dropped()
     }
 }

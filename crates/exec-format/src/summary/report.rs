@@ -1,12 +1,14 @@
 //! Works out everything that a summary can say, and chooses what fits its budget.
 
+use crate::calls;
 use json_view::{Budget, Call, Limits, Reply};
 
 use super::{NodeRow, Statistics, Summary};
 use crate::diagnosis::{self, Cause, Edited};
-use crate::reader::{NodeRuns, Reader};
 use crate::words::{duration, plural, time};
 use crate::{Case, Finding, FindingKind, QueryError};
+use n8n_model::Status;
+use n8n_model::{NodeRuns, Reader};
 
 /// How much of each part a summary shows.
 #[derive(Clone, Copy)]
@@ -57,10 +59,7 @@ impl Case {
         match node_offset {
             None => Ok(budget
                 .first_fitting(LEVELS, level(0, 0, Limits::FOLDED, Limits::FOLDED), |level| report.opening(level))),
-            Some(offset) if offset >= total.max(1) => Err(QueryError(format!(
-                "nodeOffset {offset} is past the end: the workflow has {}",
-                plural(total, "node")
-            ))),
+            Some(offset) if offset >= total.max(1) => Err(QueryError::PastLastNode { offset, total }),
             Some(offset) => Ok(budget.largest(1, (total - offset).min(budget.tokens() / 3), |count| {
                 let mut summary = report.with_nodes(offset, count, offset + count);
                 summary.guidance.extend((offset + count < total).then(|| report.nodes_call(offset + count)));
@@ -76,40 +75,45 @@ impl<'a> Report<'a> {
         let meta = reader.meta();
         let rows: Vec<NodeRow> = reader.executed().map(NodeRow::of).collect();
         let not_reached: Vec<&str> = reader.not_reached().collect();
-        let with_status = |statuses: &[&str]| rows.iter().filter(|row| statuses.contains(&row.status.as_str())).count();
-        let (reports_id, reported) = diagnosis::reported_failure(reader).unzip();
+        let statuses: Vec<&Status> = reader.executed().filter_map(NodeRuns::status).collect();
+        let reported = diagnosis::reported_failure(reader);
         let head = Summary {
             id: meta.id.clone(),
             workflow_id: meta.workflow_id.clone(),
             workflow_name: reader.stored.workflow_name.clone(),
-            status: meta.status.clone(),
-            mode: meta.mode.clone(),
+            status: meta.status.to_string(),
+            mode: meta.mode.to_string(),
             started_at: meta.started_at.map(time),
             duration: meta.duration().filter(|_| meta.has_ended()),
             parent_id: reader.stored.parent_id.clone().filter(|_| reported.is_none()),
-            reports_id: reports_id.flatten(),
+            reports_id: reported.as_ref().and_then(|reported| reported.execution_id.clone()),
             retry_of: meta.retry_of.clone(),
             retry_success_id: meta.retry_success_id.clone(),
             data_missing: diagnosis::missing_data(reader),
             statistics: Statistics {
                 total_nodes: rows.len() + not_reached.len(),
                 executed_nodes: rows.len(),
-                successful_nodes: with_status(&["success"]),
-                failed_nodes: with_status(&["error", "crashed"]),
+                successful_nodes: statuses.iter().filter(|status| ***status == Status::Success).count(),
+                failed_nodes: statuses.iter().filter(|status| status.is_failure()).count(),
                 total_items_processed: rows.iter().filter_map(|row| row.items).sum(),
             },
             ..Summary::default()
         };
         let (cause, findings) = (Cause::of_execution(case, reader), diagnosis::findings(case));
-        let (doing, at) = diagnosis::unfinished(reader).unzip();
-        let mut message = cause.as_ref().map(Cause::message).or(doing).unwrap_or_else(|| success(&head, &findings));
-        message.extend(
-            reported.iter().chain(head.data_missing.iter().filter(|_| rows.is_empty())).map(|more| format!("; {more}")),
-        );
-        let focus = cause.as_ref().and_then(|cause| cause.surface.node_name()).or(at.flatten());
+        let (mut message, focus) = match (&cause, diagnosis::unfinished(reader)) {
+            (Some(cause), _) => (cause.message(), cause.surface.node_name()),
+            (None, Some(unfinished)) => (unfinished.sentence, unfinished.node_name),
+            (None, None) => (success(&head, &findings), None),
+        };
+        if let Some(reported) = reported {
+            message += &format!("; {}", reported.sentence);
+        }
+        if let Some(why) = head.data_missing.as_ref().filter(|_| rows.is_empty()) {
+            message += &format!("; {why}");
+        }
         // Without data, nothing says that a node was not reached.
         let not_reached = if rows.is_empty() && reader.stored.error.is_none() { Vec::new() } else { not_reached };
-        let edited = cause.as_ref().and_then(|cause| diagnosis::edited_since(case, cause.root().run?.node));
+        let edited = cause.as_ref().and_then(|cause| diagnosis::edited_since(case, cause.root().run?.node).ok()?);
         Self { reader, message, head, rows, not_reached, cause, edited, findings, focus }
     }
 
@@ -125,25 +129,43 @@ impl<'a> Report<'a> {
         summary.findings = self.findings.iter().take(level.findings).cloned().collect();
         summary.findings_omitted = Some(self.findings.len() - summary.findings.len()).filter(|omitted| *omitted > 0);
 
-        let failure = self.cause.iter().flat_map(|cause| [cause.root().call(), cause.surface.call()]);
-        let worst = self.findings.first().filter(|_| self.cause.is_none()).map(|finding| finding.call.clone());
-        let next_unshown = self
-            .findings
-            .get(level.findings)
-            .and_then(|finding| self.reader.node(&finding.node_name))
-            .map(NodeRuns::call);
-        let reported = summary.reports_id.as_ref().map(|id| Call::new("get_execution").with("id", id.as_str()));
-        let mut guidance: indexmap::IndexMap<String, Call> =
-            failure.chain(worst).chain(next_unshown).chain(reported).map(|call| (format!("{call:?}"), call)).collect();
-        if guidance.is_empty() {
-            let node = self.focus.and_then(|name| self.reader.node(name)).or_else(|| self.reader.last_node());
-            let trigger_input = self.reader.view(self.reader.stored.pending).elements().next().map(|_| {
-                self.reader.call("get_execution_by_node").with("path", "/data/executionData/nodeExecutionStack/0/data")
-            });
-            guidance.extend(node.map(NodeRuns::call).or(trigger_input).map(|call| (String::new(), call)));
+        summary.guidance = self.guidance(level.findings);
+        if summary.nodes_omitted.is_some() {
+            summary.guidance.push(self.nodes_call(0));
         }
-        summary.guidance = guidance.into_values().chain(summary.nodes_omitted.map(|_| self.nodes_call(0))).collect();
         Reply::new(self.message.clone(), summary)
+    }
+
+    /// The calls that lead on from a summary which shows `shown_findings` findings.
+    fn guidance(&self, shown_findings: usize) -> Vec<Call> {
+        let mut wanted = Vec::new();
+        match &self.cause {
+            Some(cause) => wanted.extend([cause.root().call(), cause.surface.call()]),
+            None => wanted.extend(self.findings.first().map(|worst| worst.call.clone())),
+        }
+        if let Some(unshown) = self.findings.get(shown_findings) {
+            wanted.extend(self.reader.node(&unshown.node_name).map(calls::open_node));
+        }
+        if let Some(id) = &self.head.reports_id {
+            wanted.push(Call::new("get_execution").with("id", id.as_str()));
+        }
+        let mut guidance = Vec::new();
+        for call in wanted {
+            if !guidance.contains(&call) {
+                guidance.push(call);
+            }
+        }
+        if guidance.is_empty() { Vec::from_iter(self.call_to_last_step()) } else { guidance }
+    }
+
+    /// Opens the node that it stopped at, or else what its trigger was given.
+    fn call_to_last_step(&self) -> Option<Call> {
+        if let Some(node) = self.focus.and_then(|name| self.reader.node(name)).or_else(|| self.reader.last_node()) {
+            return Some(calls::open_node(node));
+        }
+        self.reader.view(self.reader.stored.pending).elements().next()?;
+        let call = calls::on_execution(self.reader, "get_execution_by_node");
+        Some(call.with("path", "/data/executionData/nodeExecutionStack/0/data"))
     }
 
     /// The summary with up to `count` rows from `start` on, and the unreached nodes that stand before `end`. Those are
@@ -167,7 +189,7 @@ impl<'a> Report<'a> {
     }
 
     fn nodes_call(&self, offset: usize) -> Call {
-        self.reader.call("get_execution").with("nodeOffset", offset)
+        calls::on_execution(self.reader, "get_execution").with("nodeOffset", offset)
     }
 }
 

@@ -14,10 +14,11 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
 
-use crate::protocol::attended;
+use crate::protocol::with_progress;
 use crate::registry::Registry;
 use crate::schema::Object;
-use crate::{Failure, Progress, Response};
+use crate::{Response, ToolError};
+use n8n_ops::Progress;
 
 const INSTRUCTIONS: &str = "Walks you through procedures that outlive a conversation. Call start_workflow, do what \
     next_step.instructions say, and report with advance_workflow, passing the reply's turn, until status is COMPLETED or FAILED. \
@@ -27,13 +28,13 @@ const INSTRUCTIONS: &str = "Walks you through procedures that outlive a conversa
 /// The orchestrator's tools as an MCP server. Clones share everything.
 #[derive(Clone)]
 pub struct Orchestrator {
-    desk: Desk,
-    tools: Registry<Desk>,
+    context: Context,
+    tools: Registry<Context>,
 }
 
 /// What a tool is given for a call.
 #[derive(Clone)]
-struct Desk {
+struct Context {
     engine: Engine,
     budget: Budget,
 }
@@ -41,7 +42,10 @@ struct Desk {
 impl Orchestrator {
     /// A server whose replies keep within `ceiling`.
     pub fn new(engine: Engine, ceiling: Budget) -> Self {
-        Self { desk: Desk { engine, budget: ceiling }, tools: Registry { all: tools::all().into(), read_only: false } }
+        Self {
+            context: Context { engine, budget: ceiling },
+            tools: Registry { all: tools::all().into(), read_only: false },
+        }
     }
 
     /// The same server for a caller who may change nothing.
@@ -53,10 +57,10 @@ impl Orchestrator {
     /// Calls a tool. `None` if there is none of that name.
     pub async fn call(&self, name: &str, arguments: Object) -> Option<Response> {
         let tool = self.tools.find(name)?;
-        let outcome = async { (tool.run)(tool.checked(flat(arguments))?, self.desk.clone()).await };
+        let outcome = async { (tool.run)(tool.checked(flat(arguments))?, self.context.clone()).await };
         let failed =
-            |failure: Failure| Response::bare(&json!({"error": clip(&failure.to_string(), 1200)}), self.desk.budget);
-        Some(outcome.await.unwrap_or_else(|failure| failed(failure).failed()))
+            |error: ToolError| Response::bare(&json!({"error": clip(&error.to_string(), 1200)}), self.context.budget);
+        Some(outcome.await.unwrap_or_else(|error| failed(error).failed()))
     }
 }
 
@@ -98,7 +102,7 @@ impl ServerHandler for Orchestrator {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let call = self.call(&request.name, request.arguments.unwrap_or_default());
-        let response = attended(call, (&Progress::default(), "Choosing the next step"), &context).await?;
+        let response = with_progress(call, &Progress::default(), "Choosing the next step", &context).await?;
         Ok(response.ok_or_else(|| self.tools.no_such(&request.name))?.into())
     }
 }

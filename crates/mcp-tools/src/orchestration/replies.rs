@@ -5,7 +5,7 @@ use json_view::{Budget, Call, Excerpt, Position, value_reply};
 use orchestrator::{Engine, Run};
 use serde_json::{Value, json};
 
-use crate::{Failure, Response};
+use crate::{Response, ToolError};
 
 /// The fields that say what to do next. With no model, they also hold what the agent needs in order to choose.
 pub(super) fn next_step(engine: &Engine, run: &Run) -> Value {
@@ -57,7 +57,7 @@ pub(super) fn fitted(mut reply: Value, parts: &[(&str, &str)], call: &Call, budg
 }
 
 /// One page of the value at `from` in `document`.
-pub(super) fn value_at(document: &Value, from: &Position, call: &Call, budget: Budget) -> Result<Response, Failure> {
+pub(super) fn value_at(document: &Value, from: &Position, call: &Call, budget: Budget) -> Result<Response, ToolError> {
     let page = value_reply(&Excerpt::json(&document.to_string()).at("", &from.path)?, from, call, budget)?;
     Ok(Response::bare(&page.data, budget))
 }

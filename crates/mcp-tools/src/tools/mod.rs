@@ -1,7 +1,9 @@
 //! The tools, one a file.
 
 mod executions;
+mod ran;
 mod samples;
+mod saved;
 mod workflows;
 
 use crate::registry::Entry;
@@ -20,5 +22,5 @@ mod prelude {
 
     pub(super) use crate::context::Context;
     pub(super) use crate::registry::{Access, Tool};
-    pub(super) use crate::{Failure, Response, Toolset};
+    pub(super) use crate::{Response, ToolError, Toolset};
 }

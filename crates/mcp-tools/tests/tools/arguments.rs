@@ -1,5 +1,5 @@
-use mcp_tools::Options;
 use n8n_api::client::{Address, Client};
+use n8n_ops::Options;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -58,7 +58,8 @@ async fn a_url_of_another_instance_is_refused() {
     let options =
         Options { editor: Address::from_setting("", "https://n8n.example.com/sub").ok(), ..Options::default() };
     let client = Client::new(settings("http://localhost:5678/api/v1"));
-    let id = |url| mcp_tools::execution_id(url, &client, &options).map_err(|failure| failure.to_string());
+    let instance = n8n_ops::Instance::new(client, options);
+    let id = |url| instance.execution_id(url).map_err(|failure| failure.to_string());
     assert_eq!(id("http://127.0.0.1:5678/workflow/a/executions/17").as_deref(), Ok("17"));
     assert_eq!(id("https://n8n.example.com/sub/workflow/a/debug/17").as_deref(), Ok("17"));
     for other in [
@@ -113,7 +114,8 @@ fn the_tool_list_is_small_and_portable() {
 async fn a_raised_limit_is_passed_on_to_the_client() {
     let limit_of_first_tool = |client_limit: usize| {
         let options = mcp_tools::Options { ceiling: json_view::Budget::for_client(client_limit), ..Default::default() };
-        let agent = Agent::on(n8n_api::client::Client::recorded(Default::default()), options);
+        let instance = n8n_ops::Instance::new(Client::recorded(Default::default()), Options::default());
+        let agent = Agent { server: mcp_tools::Server::new(instance, &options), ..Agent::with([""; 0]) };
         json!(agent.server.tools())[0]["_meta"]["anthropic/maxResultSizeChars"].take()
     };
     assert_eq!([limit_of_first_tool(25_000), limit_of_first_tool(100_000)], [json!(null), json!(160_000)]);

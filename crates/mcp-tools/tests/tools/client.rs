@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use mcp_tools::Options;
 use n8n_api::client::{Client, Method, Settings, WebhookCall};
+use n8n_ops::Options;
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use wiremock::matchers::{any, header, path, query_param};
@@ -153,10 +153,7 @@ async fn reads_are_retried_and_writes_are_not() {
     Agent::at(&server.uri()).reply("get_execution", json!({"id": 1})).await;
 
     let server = answering(ResponseTemplate::new(503)).await;
-    Client::new(settings(&server.uri()))
-        .send(Method::POST, &["executions", "1", "retry"], &Vec::new(), None)
-        .await
-        .unwrap_err();
+    Client::new(settings(&server.uri())).retry_execution("1", false).await.unwrap_err();
     assert_eq!(server.received_requests().await.unwrap().len(), 1);
 }
 

@@ -9,7 +9,12 @@ async fn the_first_reply_shows_every_cause_and_invents_none() {
         let agent = Agent::recorded(version);
         let mut tokens = Vec::new();
         for run in scenario_runs() {
-            let Some(id) = agent.cases.get(run["case"].as_str().unwrap()) else { continue };
+            let case = run["case"].as_str().unwrap();
+            // Only 2.x withholds an execution's data.
+            if case == "too-large" && version.starts_with("1.") {
+                continue;
+            }
+            let id = agent.cases.get(case).unwrap_or_else(|| panic!("n8n {version} has no recording of {case}"));
             let text = agent.text("get_execution", json!({"id": id})).await;
             for pattern in run["shows"].as_array().into_iter().flatten() {
                 assert!(
@@ -28,7 +33,7 @@ async fn the_first_reply_shows_every_cause_and_invents_none() {
             tokens[tokens.len() / 2],
             tokens[tokens.len() - 1]
         );
-        assert!(tokens.len() >= 12 && tokens[tokens.len() / 2] <= 550);
+        assert!(tokens[tokens.len() / 2] <= 550);
     }
 }
 

@@ -86,7 +86,7 @@ async fn nothing_is_retried_that_cannot_be_recorded_first() {
     let failure = execution(1, "error", &[("In", "noOp", json!({}), failed(json!({"message": "no"})))]);
     let (n8n, _) = server([(Mock::given(any()), said(failure))]).await;
     let a_file = tempfile::NamedTempFile::new().unwrap();
-    let options = mcp_tools::Options { state_directory: Some(a_file.path().into()), ..Default::default() };
+    let options = n8n_ops::Options { state_directory: Some(a_file.path().into()), ..Default::default() };
     let agent = Agent::on(Client::new(settings(&n8n.uri())), options);
     assert_has(agent.refusal("retry_execution", json!({"id": 1, "repeatItems": true})).await, "set N8N_STATE_DIR");
     assert!(n8n.received_requests().await.unwrap().iter().all(|request| request.method == "GET"));

@@ -2,7 +2,7 @@
 #![cfg(test)]
 
 mod arguments;
-#[path = "../../../../xtask/src/lab/catalogue.rs"]
+#[path = "../../../e2e/src/lab/catalogue.rs"]
 mod catalogue;
 mod client;
 mod copies;

@@ -1,6 +1,6 @@
 use exec_format::Redaction;
-use mcp_tools::Options;
 use n8n_api::client::{Client, Recording};
+use n8n_ops::Options;
 use serde_json::{Value, json};
 
 use crate::support::*;

@@ -1,8 +1,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use mcp_tools::{Options, Progress, Server};
+use mcp_tools::Server;
 use n8n_api::client::{Client, Recording, Settings};
+use n8n_ops::{Instance, Options, Progress};
 use serde_json::{Value, json};
 
 pub const VERSIONS: [&str; 2] = ["2.41.1", "1.123.80"];
@@ -56,7 +57,11 @@ impl Agent {
     }
 
     pub fn on(client: Client, options: Options) -> Self {
-        Self { server: Server::new(client, options), cases: BTreeMap::new(), ids: Vec::new() }
+        Self {
+            server: Server::new(Instance::new(client, options), &mcp_tools::Options::default()),
+            cases: BTreeMap::new(),
+            ids: Vec::new(),
+        }
     }
 
     pub fn id(&self, case: &str) -> &str {

@@ -1,5 +1,5 @@
-use mcp_tools::Options;
 use n8n_api::client::Client;
+use n8n_ops::Options;
 use serde_json::{Value, json};
 use wiremock::matchers::{method, path};
 use wiremock::{Mock, MockServer, ResponseTemplate};

@@ -37,6 +37,9 @@ impl std::str::FromStr for Grant {
         let malformed = || format!("\"{text}\" must be {FORMS}, or scope:NAME to narrow those");
         let (kind, value) = text.trim().split_once(':').filter(|(_, value)| !value.is_empty()).ok_or_else(malformed)?;
         match kind {
+            "email" if value.contains('*') || value.starts_with('@') => {
+                Err(format!("\"{text}\" must be one address; to let many people in, give them a role or a group"))
+            }
             "sub" => Ok(Self::Subject(value.into())),
             "email" => Ok(Self::Email(value.into())),
             "role" => Ok(Self::Role(value.into())),
@@ -66,7 +69,10 @@ impl Grant {
             Self::Role(role) => claims.roles(audience).contains(&role.as_str()),
             Self::ClientRole { client, role } => claims.client_roles(client).contains(&role.as_str()),
             Self::Permission(permission) => claims.list("permissions").contains(&permission.as_str()),
-            Self::Group(group) => claims.list("groups").contains(&group.as_str()),
+            // Keycloak writes a group's path. Without a slash at its start, a name means a group at the top.
+            Self::Group(group) => {
+                claims.list("groups").iter().any(|given| given == group || given.strip_prefix('/') == Some(group))
+            }
             Self::Scope(_) => false,
         }
     }
@@ -124,7 +130,7 @@ impl Policy {
         let (is_writer, is_reader) = (self.full.lets_in(claims, audience), self.read_only.lets_in(claims, audience));
         let (has_write_scope, has_read_scope) = (self.full.has_scope_of(claims), self.read_only.has_scope_of(claims));
         let access = if !is_writer && !is_reader {
-            return Err(Refusal::NotAllowed);
+            return Err(Refusal::NotAllowed(owner_of(claims, audience)));
         } else if is_writer && (has_write_scope || self.full.scopes.is_empty()) {
             Access::Full
         } else if has_read_scope || (is_reader && (has_write_scope || self.read_only.scopes.is_empty())) {
@@ -159,4 +165,23 @@ impl Policy {
         }
         scopes
     }
+}
+
+/// What a token says about its owner, by which an operator can see which grant is missing.
+fn owner_of(claims: &Claims, audience: &str) -> String {
+    let mut facts = vec![format!("sub:{}", claims.text("sub").unwrap_or_default())];
+    match claims.verified_email() {
+        Some(email) => facts.push(format!("email:{email}")),
+        None if claims.text("email").is_some() => facts.push("an email that is not verified".into()),
+        None => {}
+    }
+    let lists = [
+        ("role", claims.roles(audience)),
+        ("permission", claims.list("permissions")),
+        ("group", claims.list("groups")),
+    ];
+    for (kind, names) in lists {
+        facts.extend(names.iter().take(10).map(|name| format!("{kind}:{name}")));
+    }
+    facts.join(", ")
 }

@@ -55,7 +55,7 @@ pub(crate) enum Refusal {
     /// The owner is let in, but not with this token's scopes.
     NoScope(String),
     /// The token is good, but the operator has not let its owner in.
-    NotAllowed,
+    NotAllowed(String),
     /// The provider's keys cannot be had.
     Unavailable,
 }

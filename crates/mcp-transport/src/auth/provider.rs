@@ -57,7 +57,11 @@ impl Verifier {
 
     /// The claims of a token that has the provider's signature and is valid now.
     async fn signed_claims(&self, token: &str) -> Result<Claims, Refusal> {
-        let header = jsonwebtoken::decode_header(token).map_err(|_| Refusal::Wrong("the token is not a signed JWT"))?;
+        let header = jsonwebtoken::decode_header(token).map_err(|_| {
+            Refusal::Wrong(
+                "the token is not a signed JWT; some providers give one only when the client names an audience",
+            )
+        })?;
         // With a shared-secret algorithm, the public key would serve as the secret.
         if matches!(header.alg, Algorithm::HS256 | Algorithm::HS384 | Algorithm::HS512) {
             return Err(Refusal::Wrong("the token's algorithm is not accepted"));

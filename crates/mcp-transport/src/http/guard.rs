@@ -10,7 +10,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Map, Value, json};
 
-use super::Site;
+use super::AllowedNames;
 use super::challenge::{Challenge, INSUFFICIENT_SCOPE, INVALID_TOKEN};
 use crate::auth::{Caller, Failures, Gate, Refusal};
 use crate::message::{self, BUSY, INVALID_PARAMS, INVALID_REQUEST};
@@ -19,12 +19,12 @@ pub(super) const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 
 pub(super) struct Guard {
     gate: Gate,
-    pub(super) site: Site,
+    pub(super) site: AllowedNames,
     failures: Failures,
 }
 
 impl Guard {
-    pub(super) fn new(gate: Gate, site: Site) -> Self {
+    pub(super) fn new(gate: Gate, site: AllowedNames) -> Self {
         Self { gate, site, failures: Failures::default() }
     }
 
@@ -39,14 +39,14 @@ impl Guard {
     fn refuse(&self, cause: &Refusal, address: IpAddr) -> Response {
         let (status, error, why) = match cause {
             Refusal::Unavailable => {
-                let why = "the identity provider's keys cannot be fetched";
+                let why = "the identity provider's keys cannot be fetched; the server's log says why";
                 return later(5, refusal(StatusCode::SERVICE_UNAVAILABLE, why));
             }
             Refusal::NoToken => (StatusCode::UNAUTHORIZED, None, "a bearer token is required"),
             Refusal::Wrong(why) => (StatusCode::UNAUTHORIZED, Some(INVALID_TOKEN), *why),
             Refusal::Unusable(why) => (StatusCode::UNAUTHORIZED, Some(INVALID_TOKEN), why.as_str()),
             Refusal::NoScope(why) => (StatusCode::FORBIDDEN, Some(INSUFFICIENT_SCOPE), why.as_str()),
-            Refusal::NotAllowed => (
+            Refusal::NotAllowed(_) => (
                 StatusCode::FORBIDDEN,
                 Some(INSUFFICIENT_SCOPE),
                 "the token is valid, but the operator has not allowed its owner",
@@ -55,6 +55,7 @@ impl Guard {
         // A request with no token is how an OAuth client begins, and is no attempt to log in.
         if error.is_some() {
             match (self.failures.count(address), cause) {
+                (None, Refusal::NotAllowed(owner)) => tracing::warn!(%address, why, ?owner, "refused a log-in"),
                 (None, _) => tracing::warn!(%address, why, "refused a log-in"),
                 (Some(wait), Refusal::Wrong(_)) => {
                     let why = "too many failed log-ins from this address";

@@ -24,7 +24,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::endpoint::Endpoint;
 use self::guard::Guard;
-pub use self::site::Site;
+pub use self::site::AllowedNames;
 use crate::auth::Gate;
 use crate::{Access, Authentication, CALL_LIMIT, DRAIN_TIME};
 
@@ -38,7 +38,7 @@ pub struct HttpSettings {
     /// Whom to let in.
     pub authentication: Authentication,
     /// The names that the server goes by.
-    pub site: Site,
+    pub site: AllowedNames,
     /// The most calls in flight.
     pub max_calls: usize,
     /// The most sessions.
@@ -54,7 +54,7 @@ impl HttpSettings {
             host: "127.0.0.1".into(),
             port: 0,
             authentication,
-            site: Site::default(),
+            site: AllowedNames::default(),
             max_calls: CALL_LIMIT,
             max_sessions: 1000,
             session_lifetime: Duration::from_secs(1800),

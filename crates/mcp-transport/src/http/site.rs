@@ -9,7 +9,7 @@ use url::Url;
 
 /// The names under which a server may be called, beside those of loopback.
 #[derive(Debug, Clone, Default)]
-pub struct Site {
+pub struct AllowedNames {
     /// The URL of `/mcp` as clients see it, behind a proxy.
     pub public_url: Option<String>,
     /// More names that the `Host` header may have.
@@ -24,7 +24,7 @@ fn host_of(authority: &str) -> Option<String> {
     url.ok().filter(|url| url.username().is_empty())?.host_str().map(str::to_owned)
 }
 
-impl Site {
+impl AllowedNames {
     /// The same, checked and completed for a server at `address`.
     pub(super) fn listening_at(self, host: &str, address: SocketAddr) -> Result<Self, String> {
         let public_url = self.public_url.unwrap_or_else(|| format!("http://{address}/mcp"));

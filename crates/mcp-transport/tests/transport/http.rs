@@ -1,5 +1,5 @@
 use futures::StreamExt;
-use mcp_transport::{HttpSettings, Site};
+use mcp_transport::{AllowedNames, HttpSettings};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -124,7 +124,7 @@ async fn calls_and_bodies_past_their_limits_are_refused() {
 
 #[tokio::test]
 async fn host_and_origin_are_checked_and_health_says_nothing() {
-    let site = Site {
+    let site = AllowedNames {
         hosts: vec!["mcp.example.com".into()],
         origins: vec!["https://app.example.com".into()],
         public_url: None,

@@ -4,7 +4,6 @@ use std::pin::Pin;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use backon::{ExponentialBuilder, Retryable};
 use json_view::{Raw, clip};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
@@ -12,6 +11,7 @@ use url::Url;
 use super::address::without_secrets;
 use super::body::{self, Unread};
 use super::connection::{builder, root_cause};
+use super::repeat::{ReadFailure, repeated};
 use super::{Download, Query, query};
 use crate::{Template, TemplatePage};
 
@@ -57,8 +57,26 @@ pub struct HttpCatalogue {
     client: OnceLock<Result<reqwest::Client, CatalogueError>>,
 }
 
-/// A failed request, and whether to make it again.
-struct Fault(String, bool);
+/// Why one request gave no answer.
+#[derive(Debug, thiserror::Error)]
+enum NoAnswer {
+    #[error("cannot be reached: {}", root_cause(.0))]
+    Unreachable(#[from] reqwest::Error),
+    #[error("sent more than {} MB", MAX_BYTES >> 20)]
+    TooLarge,
+    #[error("sent more than there is memory for")]
+    NoMemory,
+    #[error("answered {0}; check OFFICIAL_SAMPLE_API_KEY")]
+    NotAllowed(u16),
+    #[error("answered {0}")]
+    Status(reqwest::StatusCode),
+}
+
+impl ReadFailure for NoAnswer {
+    fn is_worth_repeating(&self) -> bool {
+        matches!(self, Self::Status(status) if matches!(status.as_u16(), 429 | 502..))
+    }
+}
 
 impl HttpCatalogue {
     /// The catalogue at `host`, or else at n8n.io. `key` is sent as a bearer token.
@@ -83,24 +101,23 @@ impl HttpCatalogue {
             if let Some(key) = &self.key {
                 request = request.bearer_auth(key.expose_secret());
             }
-            let broken = |error: reqwest::Error| Fault(format!("cannot be reached: {}", root_cause(&error)), false);
-            let mut response = request.send().await.map_err(broken)?;
+            let mut response = request.send().await?;
             match response.status().as_u16() {
                 404 => Ok(None),
                 200 => {
                     match body::read(&mut response, Download { max_bytes: MAX_BYTES, ..Download::default() }).await {
                         Ok(body) => Ok(Some(body)),
-                        Err(Unread::Broken(error)) => Err(broken(error)),
-                        Err(Unread::TooLarge) => Err(Fault(format!("sent more than {} MB", MAX_BYTES >> 20), false)),
-                        Err(Unread::NoMemory) => Err(Fault("sent more than there is memory for".into(), false)),
+                        Err(Unread::Broken(error)) => Err(error.into()),
+                        Err(Unread::TooLarge) => Err(NoAnswer::TooLarge),
+                        Err(Unread::NoMemory) => Err(NoAnswer::NoMemory),
                     }
                 }
-                status @ (401 | 403) => Err(Fault(format!("answered {status}; check OFFICIAL_SAMPLE_API_KEY"), false)),
-                status => Err(Fault(format!("answered {}", response.status()), matches!(status, 429 | 502..))),
+                status @ (401 | 403) => Err(NoAnswer::NotAllowed(status)),
+                _ => Err(NoAnswer::Status(response.status())),
             }
         };
-        let waits = ExponentialBuilder::new().with_min_delay(Duration::from_millis(300)).with_max_times(1);
-        let Some(body) = once.retry(waits).when(|fault| fault.1).await.map_err(|fault| failed(fault.0))? else {
+        // The service is shared by everybody, so it is asked only once more.
+        let Some(body) = repeated(1, once).await.map_err(|why| failed(why.to_string()))? else {
             return Ok(None);
         };
         let body = String::from_utf8_lossy(&body);

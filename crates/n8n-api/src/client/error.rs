@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use super::repeat::ReadFailure;
+
 /// A request that gave no usable answer. No message holds the API key.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
@@ -57,7 +59,7 @@ impl Error {
 
     /// Whether the same request may work in a moment. After such an error a write may or may not have happened.
     pub fn is_transient(&self) -> bool {
-        matches!(self, Self::Timeout { .. } | Self::Unreachable { .. }) || self.is_worth_retrying()
+        matches!(self, Self::Timeout { .. } | Self::Unreachable { .. }) || self.is_worth_repeating()
     }
 
     /// Whether this is how an older n8n answers a request that its API does not have.
@@ -76,9 +78,15 @@ impl Error {
                 | Self::Status { status: 500.., .. }
         )
     }
+}
+
+impl ReadFailure for Error {
+    fn asked_wait(&self) -> Option<Duration> {
+        if let Self::Status { retry_after, .. } = self { *retry_after } else { None }
+    }
 
     /// A time-out or a refused connection is not: waiting for it again only delays the message.
-    pub(super) fn is_worth_retrying(&self) -> bool {
+    fn is_worth_repeating(&self) -> bool {
         matches!(self, Self::Interrupted(_) | Self::Status { status: 429 | 500 | 502.., .. })
     }
 }

@@ -3,7 +3,6 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use backon::{ExponentialBuilder, Retryable};
 use bytestring::ByteString;
 use json_view::{Literals, Redactor};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION};
@@ -13,11 +12,12 @@ use secrecy::ExposeSecret;
 use super::address::without_secrets;
 use super::body::{self, Unread};
 use super::connection::{builder, root_cause};
+use super::repeat::repeated;
 use super::settings::{Settings, certificates, extra_headers, required, sensitive};
 use super::{Address, Download, Error, Query};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const LONGEST_RETRY_WAIT: Duration = Duration::from_secs(10);
+const MOST_REPEATS: usize = 3;
 const REDIRECTS: usize = 5;
 /// How much of an error's body is read.
 const ERROR_BYTES: usize = 64 << 10;
@@ -67,21 +67,13 @@ impl Http {
 
     /// A read, repeated with back-off while that may help.
     pub(super) async fn get(&self, path: &[&str], query: &Query, watch: Download<'_>) -> Result<ByteString, Error> {
-        let waits =
-            ExponentialBuilder::new().with_min_delay(Duration::from_millis(150)).with_max_times(3).with_jitter();
-        let answer = (|| self.get_once(path, query, watch))
-            .retry(waits)
-            .when(|error| error.is_worth_retrying() && path != ["openapi.yml"])
-            .adjust(|error, wait| match error {
-                Error::Status { retry_after: Some(asked), .. } => {
-                    wait.filter(|_| *asked <= LONGEST_RETRY_WAIT).map(|wait| wait.max(*asked))
-                }
-                _ => wait,
-            })
-            .notify(|error, wait| tracing::debug!(?wait, error = ?error.to_string(), "retrying a read"))
-            .await;
+        // Many installations cannot serve this file, and say so with a 404 or a 500.
+        if path == ["openapi.yml"] {
+            return self.get_once(path, query, watch).await;
+        }
+        let answer = repeated(MOST_REPEATS, || self.get_once(path, query, watch)).await;
         // A wrong base path answers 404 too, and must not pass for a deleted execution.
-        if answer == Err(Error::NotFound) && path != ["openapi.yml"] {
+        if answer == Err(Error::NotFound) {
             let probe = self.get_once(&["executions"], &vec![("limit", "1".into())], Download::default()).await;
             if probe == Err(Error::NotFound) {
                 return Err(Error::NoApi(format!("{}/api/v1", self.address)));

@@ -1,14 +1,14 @@
 //! The execution list, the same on every n8n.
 //!
-//! n8n filters by one status at a time, lists running and queued executions only when asked, and on 1.x knows no
+//! n8n filters by one status at a time, lists running executions only when asked, and on 1.x knows no
 //! dates. So a listing merges several of n8n's lists by id, and applies every filter again itself.
 
 use std::collections::VecDeque;
 
 use jiff::Timestamp;
 
-use super::{Client, Error, ListFeatures};
-use crate::{ExecutionMeta, id_order};
+use super::{ApiPage, Client, Cursor, Error, ListFeatures, Page};
+use crate::{ExecutionMeta, Status, id_order};
 
 /// Which executions to list.
 #[derive(Debug, Clone, Default)]
@@ -16,7 +16,7 @@ pub struct ExecutionFilter {
     /// Only those of this workflow.
     pub workflow_id: Option<String>,
     /// Only those with one of these statuses; all if there are none.
-    pub statuses: Vec<String>,
+    pub statuses: Vec<Status>,
     /// Only those that ended at or after this time, or started then and have not ended. n8n cannot filter by that,
     /// and an execution may wait for months, so this reads the list to its end.
     pub since: Option<Timestamp>,
@@ -29,8 +29,22 @@ pub struct ExecutionFilter {
 impl ExecutionFilter {
     /// The executions that ended in an error or a crash.
     pub fn failed() -> Self {
-        Self { statuses: vec!["error".into(), "crashed".into()], ..Self::default() }
+        Self { statuses: vec![Status::Error, Status::Crashed], ..Self::default() }
     }
+
+    /// The executions of one workflow.
+    pub fn of_workflow(id: &str) -> Self {
+        Self { workflow_id: Some(id.to_owned()), ..Self::default() }
+    }
+}
+
+/// A row of a listing.
+#[derive(Debug, Clone)]
+pub struct ListedExecution {
+    /// The execution.
+    pub meta: ExecutionMeta,
+    /// Where the list goes on after it.
+    pub cursor: Cursor,
 }
 
 const PAGE_ROWS: usize = 100;
@@ -38,7 +52,6 @@ const PAGE_ROWS: usize = 100;
 const LONG_PAGE_ROWS: usize = 250;
 /// How many of n8n's pages one listing reads before it stops and leaves the rest to its cursor.
 const MOST_PAGES: usize = 50;
-const SEPARATOR: &str = "~";
 
 /// Executions from new to old.
 pub struct Listing {
@@ -54,7 +67,7 @@ pub struct Listing {
 /// One of n8n's own lists.
 #[derive(Default)]
 struct List {
-    status: Option<String>,
+    status: Option<Status>,
     rows: VecDeque<ExecutionMeta>,
     /// n8n's cursor for the page that `rows` came from, or will come from.
     page: Option<String>,
@@ -75,30 +88,27 @@ impl Listing {
         features: ListFeatures,
         cursor: Option<&str>,
     ) -> Result<Self, Error> {
-        let mut statuses: Vec<Option<&str>> = filter
+        let mut statuses: Vec<Option<Status>> = filter
             .statuses
             .iter()
-            .map(|status| match status.as_str() {
-                "crashed" if !features.every_status => Some("error"),
-                "new" | "unknown" if !features.every_status => None,
-                status => Some(status),
+            .map(|status| match status {
+                Status::Crashed if !features.every_status => Some(Status::Error),
+                Status::New | Status::Unknown if !features.every_status => None,
+                status => Some(status.clone()),
             })
             .collect();
         statuses.dedup();
         if statuses.is_empty() {
-            statuses = vec![None, Some("running")];
-            statuses.extend(features.every_status.then_some(Some("new")));
+            statuses = vec![None, Some(Status::Running)];
+            // A queued execution has no start yet, so n8n's date filters drop it from the first list.
+            if features.dates && filter.started_since.or(filter.until).is_some() {
+                statuses.push(Some(Status::New));
+            }
         }
-        let mut lists: Vec<List> =
-            statuses.into_iter().map(|status| List { status: status.map(String::from), ..List::default() }).collect();
-        let mut parts =
-            cursor.unwrap_or_default().split(SEPARATOR).map(|part| (!part.is_empty()).then(|| part.to_owned()));
-        let after = parts.next().flatten();
-        lists.iter_mut().for_each(|list| list.page = parts.next().flatten());
-        if parts.next().is_some() || after.as_ref().is_some_and(|id| !id.bytes().all(|byte| byte.is_ascii_digit())) {
-            return Err(Error::Cursor(json_view::clip(cursor.unwrap_or_default(), 60).into()));
-        }
-        Ok(Self { client, filter, features, lists, after, pages: 0 })
+        let cursor = Cursor::parse(cursor, statuses.len())?;
+        let list = |(at, status)| List { status, page: cursor.page(at), ..List::default() };
+        let lists = statuses.into_iter().enumerate().map(list).collect();
+        Ok(Self { client, filter, features, lists, after: cursor.position.map(|id| id.to_string()), pages: 0 })
     }
 
     /// The next execution. After `None`, [`Listing::has_more`] says whether the list ended or the page limit was met.
@@ -124,17 +134,17 @@ impl Listing {
         }
     }
 
-    /// Up to `limit` executions, each with the cursor that goes on after it, and whether more follow.
-    pub async fn take(&mut self, limit: usize) -> Result<(Vec<(ExecutionMeta, String)>, Option<String>), Error> {
-        let mut rows = Vec::new();
-        while let Some(row) = self.next().await? {
+    /// Up to `limit` executions.
+    pub async fn take(&mut self, limit: usize) -> Result<Page<ListedExecution>, Error> {
+        let mut rows: Vec<ListedExecution> = Vec::new();
+        while let Some(meta) = self.next().await? {
             if rows.len() == limit {
-                let cursor = rows.last().map(|(_, cursor)| String::clone(cursor));
-                return Ok((rows, cursor));
+                let next = rows.last().map(|last| last.cursor.clone());
+                return Ok(Page { rows, next });
             }
-            rows.push((row, self.cursor()));
+            rows.push(ListedExecution { meta, cursor: self.cursor() });
         }
-        Ok((rows, self.has_more().then(|| self.cursor())))
+        Ok(Page { rows, next: self.has_more().then(|| self.cursor()) })
     }
 
     /// Whether n8n has executions that were not passed yet.
@@ -149,18 +159,15 @@ impl Listing {
 
     /// The running executions that were not passed yet, as far as they have been read.
     pub fn running_ahead(&self) -> usize {
-        let running = self.lists.iter().filter(|list| list.status.as_deref() == Some("running"));
+        let running = self.lists.iter().filter(|list| list.status == Some(Status::Running));
         running.flat_map(|list| &list.rows).filter(|row| self.passes(row)).count()
     }
 
-    fn cursor(&self) -> String {
-        let parts = std::iter::once(&self.after).chain(self.lists.iter().map(|list| &list.page));
-        parts
-            .map(|part| part.as_deref().unwrap_or_default())
-            .collect::<Vec<_>>()
-            .join(SEPARATOR)
-            .trim_end_matches(SEPARATOR)
-            .to_owned()
+    fn cursor(&self) -> Cursor {
+        let position = self.after.as_ref().and_then(|id| id.parse().ok());
+        let mut pages: Vec<_> = self.lists.iter().map(|list| list.page.clone()).collect();
+        while pages.pop_if(|page| page.is_none()).is_some() {}
+        Cursor { position, pages }
     }
 
     fn passes(&self, row: &ExecutionMeta) -> bool {
@@ -177,24 +184,26 @@ impl Listing {
         if list.is_started {
             list.page = list.next_page.take();
         }
-        // A queued execution has no start yet, so n8n's date filters would drop it.
-        let takes_dates = self.features.dates && list.status.as_deref() != Some("new");
+        let takes_dates = self.features.dates && list.status != Some(Status::New);
         let date = |time: Option<Timestamp>| time.filter(|_| takes_dates).map(|time| format!("{time:.3}"));
         let is_read_far = self.filter.since.or(self.filter.started_since).is_some();
         let rows = if is_read_far { LONG_PAGE_ROWS } else { PAGE_ROWS };
         let query = super::query([
             ("limit", Some(rows.to_string())),
             ("workflowId", self.filter.workflow_id.clone()),
-            ("status", list.status.clone()),
+            ("status", list.status.as_ref().map(Status::to_string)),
             ("startedAfter", date(self.filter.started_since)),
             ("startedBefore", date(self.filter.until)),
             ("cursor", list.page.clone()),
         ]);
-        let (rows, next_page) = match self.client.page(&["executions"], &query, ExecutionMeta::read).await {
-            // Early 1.x versions do not know this status, and list running executions nowhere.
-            Err(Error::Status { status: 400, .. }) if at > 0 && list.page.is_none() => (Vec::new(), None),
-            page => page?,
-        };
+        let ApiPage { rows, next: next_page } =
+            match self.client.page(&["executions"], &query, ExecutionMeta::read).await {
+                // Early 1.x versions do not know this status, and list running executions nowhere.
+                Err(Error::Status { status: 400, .. }) if at > 0 && list.page.is_none() => {
+                    ApiPage { rows: Vec::new(), next: None }
+                }
+                page => page?,
+            };
         let is_past_since = rows
             .last()
             .and_then(|row| row.started_at)

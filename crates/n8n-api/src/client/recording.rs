@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use json_view::Raw;
 
-use crate::{ExecutionMeta, id_order};
+use crate::{ExecutionMeta, Status, id_order};
 
 /// Executions and workflows as n8n sent them, answering the public API's reads.
 #[derive(Debug, Clone, Default)]
@@ -61,7 +61,7 @@ impl Recording {
             ["executions"] => {
                 let passes = |meta: &ExecutionMeta| {
                     asked("workflowId").is_none_or(|id| id == meta.workflow_id)
-                        && asked("status").map_or(meta.status != "running", |status| status == meta.status)
+                        && asked("status").map_or(meta.status != Status::Running, |status| status == meta.status.name())
                 };
                 Some(page(
                     self.executions

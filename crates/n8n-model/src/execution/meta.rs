@@ -3,6 +3,8 @@
 use jiff::Timestamp;
 use json_view::Raw;
 
+use super::{Mode, Status};
+
 /// A row of the execution list, and the head of a full execution.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ExecutionMeta {
@@ -10,10 +12,10 @@ pub struct ExecutionMeta {
     pub id: String,
     /// The id of the workflow that ran.
     pub workflow_id: String,
-    /// `success`, `error`, `crashed`, `canceled`, `waiting`, `running`, `new`, or whatever a later n8n adds.
-    pub status: String,
-    /// How it was started: `webhook`, `trigger`, `manual`, `retry`, `integrated` for a sub-workflow, `error`.
-    pub mode: String,
+    /// How far it got.
+    pub status: Status,
+    /// How it was started.
+    pub mode: Mode,
     /// When it started.
     pub started_at: Option<Timestamp>,
     /// When it ended or began to wait.
@@ -45,8 +47,8 @@ impl ExecutionMeta {
         match key {
             "id" => self.id = text().unwrap_or_default(),
             "workflowId" => self.workflow_id = text().unwrap_or_default(),
-            "status" => self.status = text().unwrap_or_default(),
-            "mode" => self.mode = text().unwrap_or_default(),
+            "status" => self.status = Status::named(&value.text().unwrap_or_default()),
+            "mode" => self.mode = Mode::named(&value.text().unwrap_or_default()),
             "startedAt" => self.started_at = time(),
             "stoppedAt" => self.stopped_at = time(),
             "waitTill" => self.wait_till = time(),
@@ -61,26 +63,26 @@ impl ExecutionMeta {
 
     /// Early 1.x versions send no status, only what it follows from.
     pub(crate) fn complete(mut self) -> Self {
-        if self.status.is_empty() {
-            let status = match (self.finished, self.wait_till, self.stopped_at) {
-                (true, ..) => "success",
-                (_, Some(_), _) => "waiting",
-                (.., Some(_)) => "error",
-                _ => "unknown",
-            };
-            self.status = status.into();
+        if self.status == Status::Unknown {
+            if self.finished {
+                self.status = Status::Success;
+            } else if self.wait_till.is_some() {
+                self.status = Status::Waiting;
+            } else if self.stopped_at.is_some() {
+                self.status = Status::Error;
+            }
         }
         self
     }
 
     /// Whether its data will not change any more.
     pub fn has_ended(&self) -> bool {
-        matches!(self.status.as_str(), "success" | "canceled") || self.has_failed()
+        matches!(self.status, Status::Success | Status::Canceled) || self.has_failed()
     }
 
     /// Whether it ended in an error or a crash.
     pub fn has_failed(&self) -> bool {
-        matches!(self.status.as_str(), "error" | "crashed")
+        self.status.is_failure()
     }
 
     /// When it ended or began to wait, or else when it started.
@@ -90,7 +92,7 @@ impl ExecutionMeta {
 
     /// Whether it is a run of the published workflow, and no test or retry.
     pub fn is_production(&self) -> bool {
-        !matches!(self.mode.as_str(), "manual" | "retry" | "evaluation" | "cli")
+        !self.mode.is_test() && !matches!(self.mode, Mode::Retry | Mode::CommandLine)
     }
 
     /// Milliseconds from start to stop.

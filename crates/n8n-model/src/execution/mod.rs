@@ -1,8 +1,11 @@
 //! Indexes the reply to `GET /executions/ID?includeData=true`.
 
 mod editor_reply;
+mod error;
 mod meta;
+mod reader;
 mod run;
+mod status;
 
 use std::thread::Scope;
 
@@ -11,8 +14,11 @@ use indexmap::IndexMap;
 use json_view::{Cursor, Hints, Kind, Raw};
 
 pub use self::editor_reply::from_editor_reply;
+pub use self::error::{NodeError, Request};
 pub use self::meta::{ExecutionMeta, id_order};
+pub use self::reader::{Branch, Item, ItemAddress, NodeRun, NodeRuns, Pair, PerBranch, Reader};
 pub use self::run::{Branches, Run, Source};
+pub use self::status::{Mode, Status};
 use crate::{Graph, Span};
 
 /// Why some text is no execution.
@@ -108,7 +114,7 @@ impl Execution {
         if !execution.has_data && execution.span.of(&body).get("data").kind() == Kind::String {
             return Err(ReadError::Other("a reply of the editor's internal API"));
         }
-        if execution.runs.is_empty() && (execution.meta.id.is_empty() || execution.meta.mode.is_empty()) {
+        if execution.runs.is_empty() && (execution.meta.id.is_empty() || execution.meta.mode == Mode::Unknown) {
             return Self::only_listed(&body).map(|execution| Self { body, secret_hints, ..execution });
         }
         Ok(Self { body, secret_hints, ..execution })
@@ -131,15 +137,13 @@ impl Execution {
 
     /// The version of the workflow that ran, where n8n says.
     pub fn version_id(&self) -> Option<&str> {
-        let ran_published = !matches!(self.meta.mode.as_str(), "manual" | "retry");
+        let ran_published = !matches!(self.meta.mode, Mode::Manual | Mode::Retry);
         self.meta.workflow_version_id.as_deref().or(self.published_version_id.as_deref().filter(|_| ran_published))
     }
 
     /// Whether its status says that it has ended, while its data is from before: nodes are due, and no error stopped them.
     pub fn is_half_saved(&self) -> bool {
-        matches!(self.meta.status.as_str(), "success" | "error")
-            && self.error.is_none()
-            && self.raw(self.pending).elements().next().is_some()
+        self.meta.status.is_own_end() && self.error.is_none() && self.raw(self.pending).elements().next().is_some()
     }
 
     /// The size of n8n's reply in bytes.
@@ -169,7 +173,7 @@ impl Execution {
                 }
             })),
         }
-        listed.retain(|execution| !execution.meta.mode.is_empty());
+        listed.retain(|execution| execution.meta.mode != Mode::Unknown);
         let root = Cursor::new(body).value();
         match (listed.pop(), listed.is_empty()) {
             (Some(execution), true) => Ok(execution),

@@ -1,9 +1,11 @@
 //! One run of one node. A node in a loop has one for each pass.
 
 use compact_str::CompactString;
+use jiff::Timestamp;
 use json_view::{Cursor, Raw};
 use smallvec::SmallVec;
 
+use super::Status;
 use crate::{MAIN, Span};
 
 /// The items of each input or output. A loop makes runs by the hundred thousand, most with one output and few items,
@@ -21,8 +23,8 @@ pub struct Run {
     pub execution_time: Option<i64>,
     /// Its place among all runs. A retry starts counting again, and a crash leaves every run at 0.
     pub execution_index: Option<u64>,
-    /// `success`, `error`, `waiting`, `crashed` and so on.
-    pub status: CompactString,
+    /// How far it got.
+    pub status: Status,
     /// For each input, the output that fed it.
     pub sources: SmallVec<[Option<Source>; 1]>,
     /// For a sub-node of an AI node, its kind of connection, such as `ai_tool`.
@@ -63,6 +65,16 @@ impl Source {
 }
 
 impl Run {
+    /// When it started.
+    pub fn started_at(&self) -> Option<Timestamp> {
+        Timestamp::from_millisecond(self.start_time?).ok()
+    }
+
+    /// When it ended.
+    pub fn ended_at(&self) -> Option<Timestamp> {
+        Timestamp::from_millisecond(self.start_time?.saturating_add(self.execution_time.unwrap_or(0))).ok()
+    }
+
     /// The items of every input and output that is stored.
     pub fn stored_branches(&self) -> impl Iterator<Item = &[Span]> {
         self.outputs.iter().chain(self.stored_inputs.iter().flat_map(|inputs| inputs.iter())).map(|items| &items[..])
@@ -86,7 +98,7 @@ impl Run {
                 run.execution_time = millis(cursor.value()).map(|time| time.clamp(0, i64::from(u32::MAX)))
             }
             "executionIndex" => run.execution_index = cursor.value().number(),
-            "executionStatus" => run.status = cursor.value().text().unwrap_or_default().into(),
+            "executionStatus" => run.status = Status::named(&cursor.value().text().unwrap_or_default()),
             "source" => run.sources = cursor.value().elements().map(Source::read).collect(),
             "data" => run.outputs = branches(cursor, &mut run.ai_connection),
             "inputOverride" => {
@@ -102,8 +114,8 @@ impl Run {
             _ => {}
         });
         run.span = span.into();
-        if run.status.is_empty() {
-            run.status = if run.error.is_some() { "error" } else { "success" }.into();
+        if run.status == Status::Unknown {
+            run.status = if run.error.is_some() { Status::Error } else { Status::Success };
         }
         run
     }

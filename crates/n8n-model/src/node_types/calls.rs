@@ -2,7 +2,7 @@
 
 use json_view::pattern;
 
-use super::{NodeConfig, Type};
+use super::{NodeConfig, NodeType, Type};
 
 /// The workflow that a node runs.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -15,10 +15,17 @@ pub enum CalledWorkflow {
     Computed,
 }
 
+impl NodeType<'_> {
+    /// Whether it runs another workflow.
+    pub fn calls_workflow(self) -> bool {
+        matches!(self.classified(), Type::Core("executeWorkflow") | Type::Ai("toolWorkflow" | "retrieverWorkflow"))
+    }
+}
+
 impl NodeConfig<'_> {
     /// The workflow that it runs, if it is such a node.
     pub fn called_workflow(self) -> Option<CalledWorkflow> {
-        if !matches!(self.node_type(), Type::Core("executeWorkflow") | Type::Ai("toolWorkflow" | "retrieverWorkflow")) {
+        if !self.node.node_type().calls_workflow() {
             return None;
         }
         if !matches!(self.text("source").as_str(), "" | "database") {
@@ -36,6 +43,11 @@ impl NodeConfig<'_> {
         } else {
             CalledWorkflow::Computed
         })
+    }
+
+    /// Whether it waits for that workflow to end.
+    pub fn waits_for_workflow(self) -> bool {
+        self.parameters.get("options").get("waitForSubWorkflow").scalar().as_deref() != Some("false")
     }
 
     /// Whether it runs that workflow once for each item.

@@ -3,6 +3,7 @@
 use json_view::pattern;
 
 use super::{NodeConfig, Type, is_in};
+use crate::expression::with_blocks_replaced;
 
 /// What running a node does outside its workflow.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,7 +58,7 @@ impl NodeConfig<'_> {
     fn core_effect(self, name: &str) -> Effect {
         let operation = self.text("operation");
         match name {
-            "code" | "function" | "functionItem" | "aiTransform" | "sort" | "itemLists" => self.code_effect(),
+            "code" | "function" | "functionItem" | "aiTransform" | "sort" | "itemLists" => self.effect_of_program(),
             "httpRequest" => self.request_effect(),
             "merge" if matches!(self.text("mode").as_str(), "combineBySql") || self.text("mode").starts_with('=') => {
                 Effect::Acts
@@ -79,7 +80,7 @@ impl NodeConfig<'_> {
         let is_of = |families: &[&str]| families.iter().any(|family| name.starts_with(family));
         match name {
             "toolCalculator" | "toolThink" => Effect::None,
-            "toolCode" => self.code_effect(),
+            "toolCode" => self.effect_of_program(),
             "toolHttpRequest" => self.request_effect(),
             _ if is_of(&AI_FAMILIES_WITHOUT_EFFECT) => Effect::None,
             _ if is_of(&AI_FAMILIES_THAT_READ) || is_in(AI_READERS, name) => Effect::Reads,
@@ -96,19 +97,6 @@ impl NodeConfig<'_> {
     fn request_effect(self) -> Effect {
         let is_safe = |key| matches!(self.text(key).as_str(), "" | "GET" | "HEAD" | "OPTIONS");
         reads_if(is_safe("method") && is_safe("requestMethod"))
-    }
-
-    fn code_effect(self) -> Effect {
-        let reaches_out = pattern!(
-            r"(?-u:\b)(?:helpers|require|fetch|eval|Function|globalThis|process|__import__|import)(?-u:\b)|StaticData|this\s*\["
-        );
-        let is_python = self.text("language").starts_with("python");
-        let keys: &[&str] = if is_python { &["pythonCode"] } else { &["jsCode", "functionCode", "code"] };
-        // Python needs an import even for dates and JSON.
-        let harmless_imports =
-            pattern!(r"(?m)^\s*(?:import (?:json|re|math|datetime)\s*$|from (?:datetime|collections|decimal) import )");
-        let acts = keys.iter().any(|key| reaches_out.is_match(&harmless_imports.replace_all(&self.text(key), "")));
-        if acts { Effect::Acts } else { Effect::None }
     }
 }
 
@@ -128,8 +116,9 @@ fn only_selects(sql: &str) -> bool {
         date_trunc else exists extract filter floor from greatest having ifnull in join json_agg json_build_object \
         jsonb_agg jsonb_build_object least length lower max min not now nullif on or over rank replace round row_number \
         select string_agg substring sum then to_char trim union upper using when where";
-    let not_code = pattern!(r"(?s)\{\{.*?\}\}|'[^']*'|--[^\n]*|/\*.*?\*/");
-    let code = not_code.replace_all(sql.trim_start_matches('='), " ").to_lowercase();
+    let not_code = pattern!(r"(?s)'[^']*'|--[^\n]*|/\*.*?\*/");
+    let code =
+        not_code.replace_all(&with_blocks_replaced(sql.trim_start_matches('='), |_| " ".into()), " ").to_lowercase();
     let code = code.trim().trim_end_matches(';');
     let mut called = pattern!(r#"([a-z0-9_."`]+)\s*\("#).captures_iter(code).filter_map(|groups| groups.get(1));
     pattern!(r"^(?:select|with|show)\b").is_match(code)

@@ -1,4 +1,5 @@
-//! What is known about node types: what each does to the world, what it calls, and how it is started.
+//! What is known about node types: the role of each in a workflow, what it does to the world, what it calls, and how it
+//! is started. No other module names a node type.
 //!
 //! An API key cannot read n8n's node descriptions, so these are tables of facts. Each answer errs on the safe side for
 //! a node that is not in them.
@@ -6,6 +7,9 @@
 mod calls;
 mod effects;
 mod failures;
+mod needs;
+mod programs;
+mod roles;
 mod shape;
 mod triggers;
 
@@ -14,12 +18,21 @@ use json_view::Raw;
 pub use self::calls::CalledWorkflow;
 pub use self::effects::Effect;
 pub use self::failures::OnFailure;
-pub use self::shape::{may_have_several_outputs, only_version};
+pub use self::needs::Reference;
+pub use self::programs::Program;
+pub use self::roles::Role;
 pub use self::triggers::{Schedule, ScheduleNumber};
 use crate::Node;
 
 const CORE_PACKAGE: &str = "n8n-nodes-base.";
 const AI_PACKAGE: &str = "@n8n/n8n-nodes-langchain.";
+
+/// The ways to write a type, for a message.
+pub const TYPE_EXAMPLES: &str = "slack, n8n-nodes-base.slack or @n8n/n8n-nodes-langchain.agent";
+
+/// The type of a node, such as `n8n-nodes-base.httpRequest`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct NodeType<'a>(pub &'a str);
 
 /// A node together with its parameters, which decide much of what it does.
 #[derive(Debug, Clone, Copy)]
@@ -37,15 +50,45 @@ enum Type<'a> {
     Community,
 }
 
-impl<'a> Type<'a> {
-    fn of(node_type: &'a str) -> Self {
-        if let Some(name) = node_type.strip_prefix(CORE_PACKAGE) {
+impl<'a> NodeType<'a> {
+    /// The full types that `name` would have in n8n's own packages.
+    pub fn official_candidates(name: &str) -> [String; 2] {
+        [CORE_PACKAGE, AI_PACKAGE].map(|package| format!("{package}{name}"))
+    }
+
+    /// The type in full. Other tools write n8n's own packages without their start, as in `nodes-base.slack`.
+    pub fn expanded(self) -> String {
+        let Some((package, name)) = self.0.split_once('.') else { return self.0.to_owned() };
+        match package.trim_start_matches("n8n-") {
+            "nodes-base" => format!("{CORE_PACKAGE}{name}"),
+            "nodes-langchain" => format!("{AI_PACKAGE}{name}"),
+            _ => self.0.to_owned(),
+        }
+    }
+
+    /// The type as it is shown: without the name of n8n's own packages. A community node keeps its package.
+    pub fn short(self) -> &'a str {
+        [CORE_PACKAGE, AI_PACKAGE].iter().find_map(|package| self.0.strip_prefix(package)).unwrap_or(self.0)
+    }
+
+    /// Its name inside its package.
+    pub fn name(self) -> &'a str {
+        self.0.rsplit('.').next().unwrap_or_default()
+    }
+
+    /// Whether it comes with n8n.
+    pub fn is_official(self) -> bool {
+        self.classified() != Type::Community
+    }
+
+    fn classified(self) -> Type<'a> {
+        if let Some(name) = self.0.strip_prefix(CORE_PACKAGE) {
             // n8n derives `slackTool` from `slack`, and it does the same.
-            Self::Core(name.strip_suffix("Tool").unwrap_or(name))
-        } else if let Some(name) = node_type.strip_prefix(AI_PACKAGE) {
-            Self::Ai(name)
+            Type::Core(name.strip_suffix("Tool").unwrap_or(name))
+        } else if let Some(name) = self.0.strip_prefix(AI_PACKAGE) {
+            Type::Ai(name)
         } else {
-            Self::Community
+            Type::Community
         }
     }
 }
@@ -57,18 +100,13 @@ impl<'a> NodeConfig<'a> {
     }
 
     fn node_type(self) -> Type<'a> {
-        Type::of(&self.node.node_type)
+        self.node.node_type().classified()
     }
 
     /// A parameter as text; empty if it is not set.
     fn text(self, key: &str) -> String {
         self.parameters.field_text(key)
     }
-}
-
-/// `node_type` without the name of n8n's own packages. A community node keeps its package.
-pub fn short_type(node_type: &str) -> &str {
-    [CORE_PACKAGE, AI_PACKAGE].iter().find_map(|package| node_type.strip_prefix(package)).unwrap_or(node_type)
 }
 
 /// Whether `name` is one of the words of `table`.

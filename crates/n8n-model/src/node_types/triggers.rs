@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use json_view::Raw;
 
-use super::{NodeConfig, Type};
+use super::{NodeConfig, Role, Type};
 
 /// A part of a trigger's schedule that n8n can refuse when it starts the trigger.
 #[derive(Debug, Clone, PartialEq)]
@@ -27,21 +27,11 @@ pub struct ScheduleNumber {
 }
 
 impl NodeConfig<'_> {
-    /// Whether it starts its workflow when another has failed.
-    pub fn is_error_trigger(self) -> bool {
-        self.node_type() == Type::Core("errorTrigger")
-    }
-
-    /// Whether it is a Webhook node.
-    pub fn is_webhook(self) -> bool {
-        self.node_type() == Type::Core("webhook")
-    }
-
     /// Whether it can answer a webhook's caller with a status of its own choosing.
     pub fn sets_webhook_status(self) -> bool {
         let has_own_code = !self.parameters.get("responseCode").is_null()
             || !self.parameters.get("options").get("responseCode").is_null();
-        self.node_type() == Type::Core("respondToWebhook") || (self.is_webhook() && has_own_code)
+        self.node_type() == Type::Core("respondToWebhook") || (self.node.role() == Role::Webhook && has_own_code)
     }
 
     /// Whether publishing has to start something for it: a timer, a poller, a listener or a webhook.

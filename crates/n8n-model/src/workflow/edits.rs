@@ -62,14 +62,14 @@ pub fn edits<'a>(before: Version<'a>, after: Version<'a>) -> Vec<Edit<'a>> {
                 && after.graph.node(&old.name).is_none_or(|other| other.id != old.id)
         };
         let Some(old) = by_id.filter(is_renamed).or(by_name) else {
-            edits.push(plain(Some(node), "added", Excerpt::text(node.short_type())));
+            edits.push(plain(Some(node), "added", Excerpt::text(node.node_type().short())));
             continue;
         };
         new_names.insert(&old.name, &node.name);
         edits.extend(node_edit(old, node, diff(before.view(old.span), after.view(node.span))));
     }
     let removed = before.graph.nodes().iter().filter(|node| !new_names.contains_key(node.name.as_str()));
-    edits.extend(removed.map(|node| plain(Some(node), "removed", Excerpt::text(node.short_type()))));
+    edits.extend(removed.map(|node| plain(Some(node), "removed", Excerpt::text(node.node_type().short()))));
 
     let renamed = |name: &String| new_names.get(name.as_str()).map_or_else(|| name.clone(), |new| new.to_string());
     let old_links: Vec<Link> = before

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 use json_view::{Cursor, Raw};
 
-use crate::{Span, short_type};
+use crate::Span;
+use crate::node_types::{NodeType, Role};
 
 /// The kind of connection that carries items. The others, such as `ai_tool`, attach a sub-node to an AI node.
 pub const MAIN: &str = "main";
@@ -18,7 +19,7 @@ pub struct Node {
     /// Its name, by which everything refers to it.
     pub name: String,
     /// Its full type, such as `n8n-nodes-base.httpRequest`.
-    pub node_type: String,
+    pub type_name: String,
     /// The version of that type.
     pub type_version: f64,
     /// Whether it is switched off, and so passes its input on.
@@ -34,26 +35,24 @@ pub struct Node {
 }
 
 impl Node {
-    /// Its type without the name of n8n's own packages.
-    pub fn short_type(&self) -> &str {
-        short_type(&self.node_type)
+    /// Its type.
+    pub fn node_type(&self) -> NodeType<'_> {
+        NodeType(&self.type_name)
+    }
+
+    /// The part that it plays.
+    pub fn role(&self) -> Role {
+        self.node_type().role()
     }
 
     /// Whether it is only a note on the canvas.
     pub fn is_note(&self) -> bool {
-        self.short_type() == "stickyNote"
+        self.role() == Role::Note
     }
 
     /// Whether it starts executions.
     pub fn is_trigger(&self) -> bool {
-        let kind = self.node_type.rsplit('.').next().unwrap_or_default();
-        kind.to_lowercase().contains("trigger")
-            || matches!(kind, "webhook" | "cron" | "interval" | "emailReadImap" | "start")
-    }
-
-    /// For a Loop Over Items node, the output that leads into the loop.
-    pub fn loop_output(&self) -> Option<usize> {
-        (self.short_type() == "splitInBatches").then_some(usize::from(self.type_version >= 3.0))
+        self.node_type().is_trigger()
     }
 
     fn read(cursor: &mut Cursor) -> Self {
@@ -61,7 +60,7 @@ impl Node {
         let span = cursor.object(|key, cursor| match &*key {
             "name" => node.name = cursor.value().scalar().unwrap_or_default().into(),
             "id" => node.id = cursor.value().scalar().map(String::from),
-            "type" => node.node_type = cursor.value().text().unwrap_or_default().into(),
+            "type" => node.type_name = cursor.value().text().unwrap_or_default().into(),
             "typeVersion" => node.type_version = cursor.value().number().unwrap_or(1.0),
             "disabled" => node.disabled = cursor.value().is_true(),
             "continueOnFail" => node.continues_on_error |= cursor.value().is_true(),
@@ -112,6 +111,14 @@ pub struct Graph {
 }
 
 impl Graph {
+    /// The graph of `nodes` and `links`.
+    pub fn new(nodes: impl IntoIterator<Item = Node>, links: impl IntoIterator<Item = Link>) -> Self {
+        let mut graph = Self::default();
+        nodes.into_iter().for_each(|node| graph.add_node(node));
+        links.into_iter().for_each(|link| graph.add_link(link));
+        graph
+    }
+
     /// Takes the value before `cursor` if `key` is `nodes` or `connections`.
     pub(crate) fn read_entry(&mut self, key: &str, cursor: &mut Cursor) {
         match key {
@@ -126,6 +133,12 @@ impl Graph {
         self.nodes.push(node);
     }
 
+    fn add_link(&mut self, link: Link) {
+        self.leaving.entry(link.from.clone()).or_default().push(self.links.len());
+        self.entering.entry(link.to.clone()).or_default().push(self.links.len());
+        self.links.push(link);
+    }
+
     fn read_links(&mut self, connections: Raw) {
         for (from, kinds) in connections.entries() {
             for (kind, outputs) in kinds.entries() {
@@ -136,9 +149,7 @@ impl Graph {
                 for (output, target) in targets {
                     let Some(to) = target.get("node").text() else { continue };
                     let input = target.get("index").number().unwrap_or(0);
-                    self.leaving.entry(from.to_string()).or_default().push(self.links.len());
-                    self.entering.entry(to.to_string()).or_default().push(self.links.len());
-                    self.links.push(Link {
+                    self.add_link(Link {
                         from: from.to_string(),
                         output,
                         kind: kind.to_string(),

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use include_dir::Dir;
 use json_view::{clip, pattern};
 
-use super::Fault;
+use super::DefinitionError;
 
 const MOST_DEPTH: usize = 10;
 /// The limits of one workflow, with each include counted every time that it is used.
@@ -73,10 +73,10 @@ pub(super) struct Expanded {
 }
 
 impl Expanded {
-    pub(super) fn fault(&self, offset: usize, cause: String) -> Fault {
+    pub(super) fn fault(&self, offset: usize, cause: String) -> DefinitionError {
         let origin = self.origins.iter().rev().find(|(start, ..)| *start <= offset);
         let (file, line) = origin.map(|(_, file, line)| (file.to_string(), *line)).unwrap_or_default();
-        Fault { file, line, cause }
+        DefinitionError { file, line, cause }
     }
 }
 
@@ -95,12 +95,21 @@ impl<'f> Reader<'f> {
     }
 
     /// The file at `path`. `blame` makes the fault of the place that names it.
-    pub(super) fn expanded(&mut self, path: &str, blame: &dyn Fn(String) -> Fault) -> Result<Expanded, Fault> {
+    pub(super) fn expanded(
+        &mut self,
+        path: &str,
+        blame: &dyn Fn(String) -> DefinitionError,
+    ) -> Result<Expanded, DefinitionError> {
         let mut expanded = Expanded::default();
         self.append(path, blame, &mut expanded).map(|()| expanded)
     }
 
-    fn append(&mut self, path: &str, blame: &dyn Fn(String) -> Fault, to: &mut Expanded) -> Result<(), Fault> {
+    fn append(
+        &mut self,
+        path: &str,
+        blame: &dyn Fn(String) -> DefinitionError,
+        to: &mut Expanded,
+    ) -> Result<(), DefinitionError> {
         let refuse = |why: &str| blame(format!("{} {why}", clip(path, 200)));
         if self.open.iter().any(|open| open == path) {
             return Err(refuse("includes itself"));
@@ -125,7 +134,7 @@ impl<'f> Reader<'f> {
                 let included = tag.as_str().trim_start_matches("{{file:").trim_end_matches('}').trim();
                 self.append(
                     &joined(directory, included),
-                    &|cause| Fault { file: path.into(), line: number, cause },
+                    &|cause| DefinitionError { file: path.into(), line: number, cause },
                     to,
                 )?;
                 done = tag.end();

@@ -6,7 +6,7 @@ use std::ops::Range;
 use json_view::pattern;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-pub(super) struct Link {
+pub(super) struct MarkdownLink {
     /// Where it stands in the index.
     pub(super) offset: usize,
     pub(super) name: String,
@@ -30,7 +30,7 @@ pub(super) fn is_within(blocks: &[Range<usize>], offset: usize) -> bool {
     blocks.get(blocks.partition_point(|block| block.end <= offset)).is_some_and(|block| block.contains(&offset))
 }
 
-pub(super) fn links(text: &str) -> Vec<Link> {
+pub(super) fn links(text: &str) -> Vec<MarkdownLink> {
     let mut found: BTreeMap<usize, (String, String)> = BTreeMap::new();
     let (mut is_at_start, mut open) = (false, None);
     for (event, at) in Parser::new_ext(text, Options::ENABLE_TASKLISTS).into_offset_iter() {
@@ -69,7 +69,7 @@ pub(super) fn links(text: &str) -> Vec<Link> {
         let path = [target.trim(), target.split('#').next()?].into_iter().find(is_markdown)?;
         let paths = [path.into(), percent_encoding::percent_decode_str(path).decode_utf8_lossy().into()];
         let name = Some(name.trim().to_owned()).filter(|name| !name.is_empty())?;
-        Some(Link { offset, name, paths, is_in_code: is_within(&quoted, offset) })
+        Some(MarkdownLink { offset, name, paths, is_in_code: is_within(&quoted, offset) })
     };
     found.into_iter().filter_map(link).collect()
 }

@@ -47,7 +47,7 @@ pub struct Step {
 /// What is wrong with a workflow, and where.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, thiserror::Error)]
 #[error("{file}:{line}: {cause}")]
-pub struct Fault {
+pub struct DefinitionError {
     /// The file, relative to the definitions directory.
     pub file: String,
     /// The line, counted from 1.
@@ -70,9 +70,9 @@ pub(crate) fn folded(name: &str) -> String {
 }
 
 impl Definition {
-    pub(crate) fn load(files: &Files, name: &str) -> Result<Self, Fault> {
+    pub(crate) fn load(files: &Files, name: &str) -> Result<Self, DefinitionError> {
         let (mut reader, path) = (Reader::new(files), format!("{name}/index.md"));
-        let index = reader.expanded(&path, &|cause| Fault { file: path.clone(), line: 1, cause })?;
+        let index = reader.expanded(&path, &|cause| DefinitionError { file: path.clone(), line: 1, cause })?;
         let mut steps: Vec<Step> = Vec::new();
         for link in index::links(&index.text) {
             let path = link.paths.iter().map(|path| files::joined(name, path));

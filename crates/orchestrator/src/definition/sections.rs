@@ -4,11 +4,11 @@ use json_view::pattern;
 
 use super::files::Expanded;
 use super::index::{is_within, quoted_blocks};
-use super::{Fault, Step};
+use super::{DefinitionError, Step};
 
 const MARKERS: [&str; 2] = ["# Orchestrator Guidance", "# Client Instructions"];
 
-pub(super) fn step(name: String, path: &str, file: &Expanded) -> Result<Step, Fault> {
+pub(super) fn step(name: String, path: &str, file: &Expanded) -> Result<Step, DefinitionError> {
     let text = file.text.as_str();
     let is = |line: &str, marker: &str| line.trim().eq_ignore_ascii_case(marker);
     let mut lines: Vec<_> =

@@ -11,7 +11,7 @@ const MIGRATIONS: [&str; 1] = [include_str!("1.sql")];
 /// Moves the runs of the Python `orchestrator-mcp-server` into version 1.
 const FROM_ORIGINAL: &str = include_str!("original.sql");
 /// How long another process may hold the file.
-const PATIENCE: Duration = Duration::from_secs(30);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
 type Failure = Box<dyn std::error::Error>;
 
@@ -24,7 +24,7 @@ pub(super) fn open(path: &Path) -> Result<Connection, Failure> {
     drop(private.write(true).create_new(true).open(path));
 
     let mut connection = Connection::open(path)?;
-    connection.busy_timeout(PATIENCE)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let version: u32 = transaction.pragma_query_value(None, "user_version", |row| row.get(0))?;
     let pending = MIGRATIONS.get(version as usize..).ok_or("a newer release wrote it; upgrade n8n-mcp")?;

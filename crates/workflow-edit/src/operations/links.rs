@@ -12,18 +12,38 @@ const MOST_OUTPUTS: usize = 200;
 const KINDS: &str = "main ai_agent ai_chain ai_document ai_embedding ai_languageModel ai_memory ai_outputParser \
     ai_retriever ai_reranker ai_textSplitter ai_tool ai_vectorStore";
 
+fn link_to(target: &Value, from: &str, kind: &str, output: usize) -> Link {
+    Link {
+        from: from.to_owned(),
+        output,
+        kind: kind.to_owned(),
+        to: target.get("node").and_then(Value::as_str).unwrap_or_default().to_owned(),
+        input: target.get("index").and_then(Value::as_u64).unwrap_or(0) as usize,
+    }
+}
+
 impl Definition {
+    /// Every link, in stored order.
+    pub(crate) fn links(&self) -> Vec<Link> {
+        let mut links = Vec::new();
+        for (from, kinds) in &self.connections {
+            for (kind, outputs) in kinds.as_object().into_iter().flatten() {
+                for (output, targets) in outputs.as_array().into_iter().flatten().enumerate() {
+                    let targets = targets.as_array().into_iter().flatten();
+                    links.extend(targets.map(|target| link_to(target, from, kind, output)));
+                }
+            }
+        }
+        links
+    }
+
     /// Calls `visit` with each link and the JSON of its target, and keeps the link if it answers true.
     pub(crate) fn retain_links(&mut self, mut visit: impl FnMut(&Link, &mut Value) -> bool) {
         for (from, kinds) in &mut self.connections {
             for (kind, outputs) in kinds.as_object_mut().into_iter().flatten() {
                 for (output, targets) in outputs.as_array_mut().into_iter().flatten().enumerate() {
                     let Some(targets) = targets.as_array_mut() else { continue };
-                    targets.retain_mut(|target| {
-                        let to = target.get("node").and_then(Value::as_str).unwrap_or_default().to_owned();
-                        let input = target.get("index").and_then(Value::as_u64).unwrap_or(0) as usize;
-                        visit(&Link { from: from.clone(), output, kind: kind.clone(), to, input }, target)
-                    });
+                    targets.retain_mut(|target| visit(&link_to(target, from, kind, output), target));
                 }
             }
         }
@@ -104,8 +124,7 @@ impl Definition {
         });
         if removed.is_empty() {
             [&asked.from, &asked.to].into_iter().try_for_each(|name| self.node_mut(name).map(drop))?;
-            let existing: Vec<_> =
-                self.indexed()?.graph.links_from(&asked.from).take(10).map(Link::to_string).collect();
+            let existing: Vec<_> = self.graph().links_from(&asked.from).take(10).map(Link::to_string).collect();
             return Err(format!(
                 "there is no such link from \"{}\" to \"{}\"; it has [{}]",
                 asked.from,

@@ -1,7 +1,7 @@
 //! Renames a node, along with everything that refers to it by name.
 
 use json_view::REDACTED;
-use n8n_model::expression::{is_code, node_references};
+use n8n_model::expression::{Language, analyse};
 use serde_json::Value;
 
 use crate::definition::name_of;
@@ -35,11 +35,14 @@ fn follow(key: &str, value: &mut Value, old: &str, new: &str) {
         Value::Object(object) => object.iter_mut().for_each(|(key, child)| follow(key, child, old, new)),
         Value::Array(array) => array.iter_mut().for_each(|child| follow(key, child, old, new)),
         // A name is written as it is, or with escapes.
-        Value::String(text) if (shown(text).contains(old) || text.contains('\\')) && is_code(key, text) => {
-            for reference in node_references(text).into_iter().rev().filter(|reference| shown(&reference.name) == old) {
-                let quoted = |quote| escaped(new, quote);
-                let written = reference.quote.map_or_else(|| format!("[\"{}\"]", quoted('"')), quoted);
-                text.replace_range(reference.place, &written);
+        Value::String(text) if shown(text).contains(old) || text.contains('\\') => {
+            let Some(language) = Language::of_parameter(key, text) else { return };
+            for name in analyse(text, language).node_references().rev().filter(|name| shown(&name.text) == old) {
+                let written = match name.quote {
+                    Some(quote) => escaped(new, quote),
+                    None => format!("[\"{}\"]", escaped(new, '"')),
+                };
+                text.replace_range(name.place.clone(), &written);
             }
         }
         _ => {}

@@ -13,7 +13,7 @@ use n8n_model::{Graph, MAIN, Node};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-pub use self::outside::{Check, Subject};
+pub use self::outside::{Check, FieldSource, Subject};
 use crate::Document;
 
 /// How sure a problem is.

@@ -18,8 +18,17 @@ pub enum Subject {
     Workflow(String),
     /// The workflow that failures are reported to.
     ErrorWorkflow(String),
-    /// A field in the items of at least one of some outputs, each a node's name and an output or all of them.
-    Field { sources: Vec<(String, Option<usize>)>, path: Vec<String> },
+    /// A field in the items of at least one of some outputs.
+    Field { sources: Vec<FieldSource>, path: Vec<String> },
+}
+
+/// Where the items come from that a node reads a field of.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct FieldSource {
+    /// The node.
+    pub node_name: String,
+    /// One of its outputs, or all.
+    pub output: Option<usize>,
 }
 
 /// One expectation of a node, or of the whole workflow.
@@ -76,7 +85,7 @@ impl Document {
         let inputs: Vec<_> = graph
             .links_to(&node.name)
             .filter(|link| link.kind == MAIN)
-            .map(|link| (link.from.clone(), Some(link.output)))
+            .map(|link| FieldSource { node_name: link.from.clone(), output: Some(link.output) })
             .collect();
         let reads = expressions(parameters)
             .into_iter()
@@ -84,7 +93,9 @@ impl Document {
             .filter(|read| !read.is_guarded);
         reads
             .map(|read| Subject::Field {
-                sources: read.node.map_or_else(|| inputs.clone(), |name| vec![(name, None)]),
+                sources: read
+                    .node
+                    .map_or_else(|| inputs.clone(), |node_name| vec![FieldSource { node_name, output: None }]),
                 path: read.path,
             })
             .collect()
@@ -101,10 +112,8 @@ fn credentials(node: &Node, attached: View, parameters: View) -> Vec<Subject> {
     let needed = match parameters.get("authentication").text().as_deref() {
         Some("genericCredentialType") => parameters.get("genericAuthType").text(),
         Some("predefinedCredentialType") => parameters.get("nodeCredentialType").text(),
-        _ => ["lmChat", "embeddings"]
-            .iter()
-            .any(|start| node.short_type().starts_with(start) && subjects.is_empty())
-            .then(|| "its provider".into()),
+        _ if subjects.is_empty() && node.node_type().needs_providers_credential() => Some("its provider".into()),
+        _ => None,
     };
     subjects.extend(
         needed

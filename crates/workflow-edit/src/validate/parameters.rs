@@ -1,103 +1,93 @@
 //! Rules about what a node's parameters say.
 
+use std::collections::HashSet;
+
 use indexmap::IndexSet;
-use json_view::{REDACTED, did_you_mean, pattern};
+use json_view::{REDACTED, View, closest, did_you_mean, pattern};
 use n8n_model::Node;
-use n8n_model::expression::{is_code, is_program, is_template, is_workflow, node_references};
+use n8n_model::expression::{Language, analyse, blocks, holds_workflow};
 
 use super::{Flow, Problem, Severity, identity};
 use crate::Document;
 
+/// One value among a node's parameters.
+struct Parameter<'p> {
+    node: &'p Node,
+    pointer: &'p str,
+    key: &'p str,
+    value: View<'p>,
+    text: &'p str,
+}
+
 pub(super) fn problems<'g>(document: &Document, flow: &Flow<'g>, node: &'g Node) -> Vec<Problem> {
     let mut problems: Vec<Problem> = Vec::new();
-    let mut report = |severity, rule, about: &str, message| {
-        let problem = Problem::new(severity, rule, Some(node), about, message);
-        if !problems.iter().any(|other| (other.rule, &other.identity) == (rule, &problem.identity)) {
-            problems.push(problem);
-        }
-    };
     document.view(node.parameters).visit_leaves(&mut |pointer, value| {
-        let (Some(text), key) = (value.scalar(), pointer.rsplit('/').next().unwrap_or_default()) else { return true };
-        if text.contains(REDACTED)
-            && value.stored_pieces().iter().any(|(piece, is_hidden)| *is_hidden && !is_placeholder(piece))
-        {
-            report(
-                Severity::Warning,
-                "literalSecret",
-                pointer,
-                format!(
-                    "has a secret written into /parameters{pointer}, where every execution stores it; use a credential"
-                ),
-            );
-        }
-        let looks_like_expression = || {
-            pattern!(r"\{\{[^}]*\$(?:json|input|node|now|today|env|vars|execution|workflow|fromAI|binary|\()")
-                .is_match(&text)
-        };
-        if !text.starts_with('=')
-            && !is_program(key)
-            && !is_template(key)
-            && !is_workflow(key)
-            && looks_like_expression()
-        {
-            // Instructions for a model may speak of expressions.
-            let is_prose = matches!(key, "systemMessage" | "description" | "toolDescription");
-            report(
-                if is_prose { Severity::Warning } else { flow.severity(node) },
-                "missingEquals",
-                pointer,
-                format!("has {{{{ }}}} in /parameters{pointer} without the leading =, so it is used as plain text"),
-            );
-        }
-        if !is_code(key, &text) {
-            return true;
-        }
-        let code = evaluated(key, &text);
-        let is_guarded = pattern!(r"isExecuted|try\s*[{:]").is_match(&code);
-        for reference in node_references(&code) {
-            // With these libraries, `$(…)` selects HTML.
-            if is_program(key) && (code.contains("cheerio") || code.contains("jQuery")) {
-                break;
-            }
-            let severity = if is_guarded { Severity::Warning } else { flow.severity(node) };
-            match flow.graph.node(&reference.name) {
-                None => {
-                    let hint = did_you_mean(&reference.name, flow.working().map(|node| &node.name));
-                    let hint = if hint.starts_with("did") { format!("; {hint}") } else { String::new() };
-                    report(
-                        severity,
-                        "unknownNode",
-                        &reference.name,
-                        format!(
-                            "reads the node \"{}\" in /parameters{pointer}, and there is none{hint}",
-                            reference.name
-                        ),
-                    );
-                }
-                Some(other) if !is_guarded => {
-                    if let Some(why) = cannot_have_run(flow, node, other) {
-                        report(
-                            severity,
-                            "nodeCannotHaveRun",
-                            identity(other),
-                            format!("reads \"{}\" in /parameters{pointer}, which {why}", other.name),
-                        );
-                    }
-                }
-                Some(_) => {}
-            }
+        let Some(text) = value.scalar() else { return true };
+        let key = pointer.rsplit('/').next().unwrap_or_default();
+        let parameter = Parameter { node, pointer, key, value, text: &text };
+        problems.extend(literal_secret(&parameter));
+        match Language::of_parameter(key, &text) {
+            Some(language) => problems.extend(bad_references(flow, &parameter, language)),
+            None => problems.extend(missing_equals(flow, &parameter)),
         }
         true
     });
+    let mut seen = HashSet::new();
+    problems.retain(|problem| seen.insert((problem.rule, problem.identity.clone())));
     problems
 }
 
-/// What of `text` is run: a program without its comments, or the inside of a template's braces.
-fn evaluated(key: &str, text: &str) -> String {
-    match is_program(key) && !text.starts_with('=') {
-        true => pattern!(r"(?m)/\*(?s:.*?)\*/|(?:^|[ \t;])(?://|# ).*$").replace_all(text, "").into_owned(),
-        false => pattern!(r"(?s)\{\{.*?\}\}").find_iter(text).map(|block| block.as_str()).collect(),
+fn literal_secret(Parameter { node, pointer, value, text, .. }: &Parameter) -> Option<Problem> {
+    let is_real = |(piece, is_hidden): &(String, bool)| *is_hidden && !is_placeholder(piece);
+    if !text.contains(REDACTED) || !value.stored_pieces().iter().any(is_real) {
+        return None;
     }
+    let message =
+        format!("has a secret written into /parameters{pointer}, where every execution stores it; use a credential");
+    Some(Problem::new(Severity::Warning, "literalSecret", Some(node), pointer, message))
+}
+
+fn missing_equals(flow: &Flow, Parameter { node, pointer, key, text, .. }: &Parameter) -> Option<Problem> {
+    let uses_n8n = pattern!(r"\$(?:json|input|node|now|today|env|vars|execution|workflow|fromAI|binary|\()");
+    let mut code = blocks(text).filter_map(|block| text.get(block.code));
+    if holds_workflow(key) || !code.any(|code| uses_n8n.is_match(code)) {
+        return None;
+    }
+    // Instructions for a model may speak of expressions.
+    let is_prose = matches!(*key, "systemMessage" | "description" | "toolDescription");
+    let severity = if is_prose { Severity::Warning } else { flow.severity(node) };
+    let message = format!("has {{{{ }}}} in /parameters{pointer} without the leading =, so it is used as plain text");
+    Some(Problem::new(severity, "missingEquals", Some(node), pointer, message))
+}
+
+/// The nodes that some code reads, and that do not exist or cannot have run.
+fn bad_references(flow: &Flow, Parameter { node, pointer, text, .. }: &Parameter, language: Language) -> Vec<Problem> {
+    if !pattern!(r"[$_](?:node|items|\s*\()").is_match(text) {
+        return Vec::new();
+    }
+    let analysis = analyse(text, language);
+    // In a program that was only scanned, `$` may be a variable of its own.
+    let is_doubtful = analysis.expects_missing_nodes() || (language == Language::JavaScript && analysis.is_approximate);
+    let mut problems = Vec::new();
+    for name in analysis.node_references().map(|name| &name.text) {
+        match flow.graph.node(name) {
+            None => {
+                let near = closest(name, flow.working().map(|node| &node.name));
+                let hint = if near.is_empty() { String::new() } else { format!("; {}", did_you_mean(name, near)) };
+                let message = format!("reads the node \"{name}\" in /parameters{pointer}, and there is none{hint}");
+                let severity = if is_doubtful { Severity::Warning } else { flow.severity(node) };
+                problems.push(Problem::new(severity, "unknownNode", Some(node), name, message));
+            }
+            Some(other) if !is_doubtful => {
+                let Some(why) = cannot_have_run(flow, node, other) else { continue };
+                let message = format!("reads \"{name}\" in /parameters{pointer}, which {why}");
+                let severity = flow.severity(node);
+                problems.push(Problem::new(severity, "nodeCannotHaveRun", Some(node), identity(other), message));
+            }
+            Some(_) => {}
+        }
+    }
+    problems
 }
 
 fn cannot_have_run<'g>(flow: &Flow<'g>, node: &'g Node, other: &'g Node) -> Option<&'static str> {

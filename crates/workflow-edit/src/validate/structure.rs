@@ -2,26 +2,13 @@
 
 use std::collections::HashSet;
 
-use json_view::View;
 use n8n_model::Node;
-use n8n_model::expression::{expressions, node_references};
+use n8n_model::expression::{Language, analyse, expressions};
+use n8n_model::node_types::NodeConfig;
 
 use super::Severity::{Error, Warning};
 use super::{Flow, Problem, identity};
 use crate::Document;
-
-/// The AI nodes that cannot run without a chat model.
-const NEED_MODEL: [&str; 9] = [
-    "agent",
-    "agentTool",
-    "chainLlm",
-    "chainSummarization",
-    "chainRetrievalQa",
-    "informationExtractor",
-    "textClassifier",
-    "sentimentAnalysis",
-    "toolVectorStore",
-];
 
 /// n8n keeps nodes and their runs in plain objects, by name.
 const RESERVED_NAMES: [&str; 13] = [
@@ -49,7 +36,8 @@ pub(super) fn problems(document: &Document, flow: &Flow) -> Vec<Problem> {
     problems.extend(graph.nodes().iter().filter_map(|node| unusable_name(document, node)));
     for link in graph.links() {
         let (from, to) = (graph.node(&link.from), graph.node(&link.to));
-        if let Some(missing) = from.map_or(Some(&link.from), |_| to.is_none().then_some(&link.to)) {
+        if from.is_none() || to.is_none() {
+            let missing = if from.is_none() { &link.from } else { &link.to };
             let about = format!("{missing} {}", from.or(to).map_or(link.to.as_str(), identity));
             problems.push(Problem::new(
                 Error,
@@ -94,11 +82,9 @@ pub(super) fn problems(document: &Document, flow: &Flow) -> Vec<Problem> {
                 format!("cannot be reached from a trigger{others}"),
             ));
         }
-        problems.extend(missing_model(flow, node).into_iter().chain(open_loop(flow, node)).chain(absent_output(
-            flow,
-            node,
-            document.view(node.parameters),
-        )));
+        problems.extend(missing_model(flow, node));
+        problems.extend(open_loop(flow, node));
+        problems.extend(absent_output(flow, document.workflow.config(node)));
     }
     problems
 }
@@ -109,7 +95,9 @@ fn unusable_name(document: &Document, node: &Node) -> Option<Problem> {
     } else if node.name.contains("}}") {
         let reads_it = |other: &Node| {
             let mut found = expressions(document.view(other.parameters)).into_iter();
-            found.any(|expression| node_references(&expression.text).iter().any(|read| read.name == node.name))
+            found.any(|expression| {
+                analyse(&expression.text, Language::Template).node_references().any(|name| name.text == node.name)
+            })
         };
         let is_read = document.workflow.graph.nodes().iter().any(reads_it);
         (if is_read { Error } else { Warning }, "has }} in its name, which ends any expression that reads the node")
@@ -120,7 +108,7 @@ fn unusable_name(document: &Document, node: &Node) -> Option<Problem> {
 }
 
 fn missing_model<'g>(flow: &Flow<'g>, node: &'g Node) -> Option<Problem> {
-    let needs_one = node.node_type.starts_with("@n8n/n8n-nodes-langchain.") && NEED_MODEL.contains(&node.short_type());
+    let needs_one = node.node_type().needs_model();
     let has_one = flow.graph.links_to(&node.name).any(|link| {
         link.kind == "ai_languageModel" && flow.graph.node(&link.from).is_some_and(|model| !model.disabled)
     });
@@ -143,23 +131,8 @@ fn open_loop(flow: &Flow, node: &Node) -> Option<Problem> {
         .then(|| Problem::new(Warning, "loopNeverReturns", Some(node), "", message))
 }
 
-/// An API key cannot read node descriptions, so this knows only the core nodes that are used most.
-fn absent_output(flow: &Flow, node: &Node, parameters: View) -> Option<Problem> {
-    let outputs = usize::from(node.has_error_output)
-        + match node.node_type.strip_prefix("n8n-nodes-base.")? {
-            "aggregate" | "code" | "executeWorkflow" | "filter" | "httpRequest" | "limit" | "merge" | "noOp"
-            | "set" | "sort" | "splitOut" | "wait" => 1,
-            "if" => 2,
-            "splitInBatches" => 1 + usize::from(node.type_version >= 2.0),
-            "switch"
-                if node.type_version >= 3.0 && parameters.get("mode").text().is_none_or(|mode| mode == "rules") =>
-            {
-                let has_fallback =
-                    parameters.at("/options/fallbackOutput").text().is_some_and(|output| output == "extra");
-                parameters.at("/rules/values").child_count().max(1) + usize::from(has_fallback)
-            }
-            _ => return None,
-        };
+fn absent_output(flow: &Flow, config: NodeConfig) -> Option<Problem> {
+    let (node, outputs) = (config.node, config.output_count()?);
     let link = flow.graph.links_from(&node.name).find(|link| link.output >= outputs)?;
     let message = format!("has no output {}, so \"{}\" gets nothing from it; indexes start at 0", link.output, link.to);
     Some(Problem::new(Warning, "noSuchOutput", Some(node), "", message))

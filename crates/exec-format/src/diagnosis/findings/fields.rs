@@ -3,8 +3,8 @@
 use n8n_model::expression::{FieldRead, expressions};
 
 use super::{Finding, FindingKind};
-use crate::reader::NodeRuns;
 use crate::shape::missing_in;
+use n8n_model::NodeRuns;
 
 const MOST_EXISTING: usize = 15;
 

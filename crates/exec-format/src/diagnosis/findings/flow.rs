@@ -3,12 +3,14 @@
 use json_view::{Excerpt, Limits};
 
 use super::{Finding, FindingKind};
-use crate::reader::{NodeRun, NodeRuns};
-use crate::words::{plural, sentence};
+use crate::words::{plural, sentence, without_markup};
+use n8n_model::Status;
+use n8n_model::node_types::Role;
+use n8n_model::{NodeRun, NodeRuns};
 
 /// A loop that handed out fewer items than it was given, in an execution that ran to its end.
 pub(super) fn unfinished_loop(node: NodeRuns) -> Option<Finding> {
-    let output = node.loop_output().filter(|_| node.reader.meta().status == "success")?;
+    let output = node.loop_output().filter(|_| node.reader.meta().status == Status::Success)?;
     let body = node.reader.graph().loop_body(node.definition.filter(|node| !node.disabled)?);
     let is_new_input = |run: &NodeRun| run.source(0).is_some_and(|source| !body.contains(source.node.as_str()));
     let given: usize = node.runs().filter(is_new_input).map(NodeRun::input_count).sum();
@@ -33,12 +35,17 @@ pub(super) fn no_items(node: NodeRuns) -> Option<Finding> {
     let counts = node.output_counts();
     let passed_on =
         counts.iter().enumerate().any(|(output, count)| *count > 0 && node.targets(output).next().is_some());
-    if passed_on || node.is_end() || node.is_sub_node() || node.status() != "success" || node.loop_output().is_some() {
+    if passed_on
+        || node.is_end()
+        || node.is_sub_node()
+        || node.status() != Some(&Status::Success)
+        || node.loop_output().is_some()
+    {
         return None;
     }
     let given = Some(node.input_count()).filter(|given| *given > 0)?;
     let detail = match counts.iter().position(|count| *count > 0) {
-        None if is_on_side_branch(node) && matches!(node.short_type(), "filter" | "switch") => return None,
+        None if is_on_side_branch(node) && matches!(node.role(), Role::Filter | Role::Router) => return None,
         None => format!(
             "got {} and passed none on{}",
             plural(given, "item"),
@@ -87,5 +94,5 @@ fn reason(node: NodeRuns) -> Option<String> {
         };
         Some(format!("it matches {} against {}", field(0)?, field(1)?))
     };
-    run.hints().into_iter().next().map(|hint| sentence(&hint)).or_else(compared)
+    run.hints().next().map(|hint| sentence(&without_markup(&hint))).or_else(compared)
 }

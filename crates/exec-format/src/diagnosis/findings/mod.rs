@@ -4,16 +4,20 @@ mod fields;
 mod flow;
 mod swallowed;
 
+use crate::calls;
 use json_view::{Call, Limits, Shown};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 pub(crate) use self::swallowed::swallowed_error;
 use super::children::{self, calls_workflow};
-use super::{Cause, failed_run};
+use super::{Cause, ErrorDetail};
 use crate::Case;
-use crate::reader::{NodeRun, NodeRuns};
+use crate::case::Gap;
 use crate::words::{duration, plural};
+use n8n_model::Mode;
+use n8n_model::node_types::Role;
+use n8n_model::{NodeRun, NodeRuns};
 
 /// How much of an error a finding shows.
 const ERROR_LIMITS: Limits = Limits::new(160, 3, 8, 4);
@@ -62,6 +66,9 @@ pub struct Finding {
     pub item_indexes: Option<Vec<usize>>,
     /// The error of the first, where it says more than the detail.
     pub error: Option<Shown>,
+    /// The same as data, and not shortened.
+    #[serde(skip)]
+    pub error_detail: Option<ErrorDetail>,
     /// The fields that exist in place of a missing one.
     pub existing_fields: Option<Vec<String>>,
     /// The ids of the executions down to a failed child's cause.
@@ -73,7 +80,7 @@ pub struct Finding {
 
 impl Finding {
     fn new(kind: FindingKind, node: NodeRuns, detail: String) -> Self {
-        let (node_name, call) = (node.name.to_owned(), node.call());
+        let (node_name, call) = (node.name.to_owned(), calls::open_node(node));
         Self {
             kind,
             node_name,
@@ -82,6 +89,7 @@ impl Finding {
             run_index: None,
             item_indexes: None,
             error: None,
+            error_detail: None,
             existing_fields: None,
             chain: None,
             call,
@@ -110,53 +118,57 @@ pub(crate) fn findings_of<'a>(case: &'a Case, node: NodeRuns<'a>) -> Vec<Finding
 
 /// The cause of the first failure among the sub-workflows that `node` went on after.
 pub(crate) fn failed_child<'a>(case: &'a Case, node: NodeRuns<'a>) -> Option<Cause<'a>> {
-    Cause::of_execution(case, unnoticed_children(case, node)?.first)
+    Cause::of_execution(case, unnoticed_children(case, node).ok()??.first)
 }
 
 fn waits(node: NodeRuns) -> bool {
-    node.parameters().at("/options/waitForSubWorkflow").scalar().as_deref() != Some("false")
+    node.config().is_none_or(|config| config.waits_for_workflow())
 }
 
-fn unnoticed_children<'a>(case: &'a Case, node: NodeRuns<'a>) -> Option<children::FailedChildren<'a>> {
-    node.run(0).filter(|run| calls_workflow(*run))?;
-    let (waits, ended_it) = (waits(node), failed_run(node.reader));
+/// The failed sub-executions that `node` went on after.
+pub(super) fn unnoticed_children<'a>(
+    case: &'a Case,
+    node: NodeRuns<'a>,
+) -> Result<Option<children::FailedChildren<'a>>, Gap> {
+    if !node.run(0).is_some_and(calls_workflow) {
+        return Ok(None);
+    }
+    let (waits, ended_it) = (waits(node), node.reader.failed_run());
     let went_on = |run: &NodeRun| !ended_it.is_some_and(|failed| failed.is_same(*run));
     let has_error = |run: &NodeRun| {
         run.has_failed() || run.outputs().iter().flat_map(|branch| branch.items()).any(|item| item.error().is_some())
     };
     let runs: Vec<_> = node.runs().filter(went_on).filter(|run| !waits || has_error(run)).collect();
-    children::failed_children(case, &runs).ok()?
+    children::failed_children(case, &runs)
 }
 
 fn failed_children<'a>(case: &'a Case, node: NodeRuns<'a>) -> Option<Finding> {
-    let children = unnoticed_children(case, node)?;
+    let children = unnoticed_children(case, node).ok()??;
     let cause = Cause::of_execution(case, children.first)?;
     let (root, how) = (cause.root(), if waits(node) { "went on after" } else { "did not wait for" });
     let at = root.node_name().map(|name| format!(" at {name}")).unwrap_or_default();
     let which =
         if children.count == 1 { "a sub-workflow run".into() } else { plural(children.count, "sub-workflow run") };
-    let detail = format!("{how} {which} that failed{at}: {}", root.fault.headline());
+    let detail = format!("{how} {which} that failed{at}: {}", root.error.headline());
     let chain = std::iter::once(node.reader.meta().id.clone()).chain(cause.chain.iter().cloned()).collect();
     Some(Finding {
         chain: Some(chain),
-        call: children.first.call("get_execution"),
+        call: calls::on_execution(children.first, "get_execution"),
         ..Finding::new(FindingKind::FailedChild, node, detail)
     })
 }
 
 fn pinned(node: NodeRuns) -> Option<Finding> {
-    let is_pinned = node.reader.view(node.reader.stored.pin_data).field(node.name).is_some();
-    let detail = || {
-        format!(
-            "did not really run: its {} pinned test data",
-            match node.output_counts().iter().sum() {
-                1 => "item is".into(),
-                count => format!("{} are", plural(count, "item")),
-            }
-        )
+    let mode = &node.reader.meta().mode;
+    let uses_pins = mode.is_test() || *mode == Mode::Retry;
+    if !uses_pins || node.reader.view(node.reader.stored.pin_data).field(node.name).is_none() {
+        return None;
+    }
+    let items = match node.output_counts().iter().sum() {
+        1 => "item is".into(),
+        count => format!("{} are", plural(count, "item")),
     };
-    (is_pinned && matches!(node.reader.meta().mode.as_str(), "manual" | "evaluation" | "retry"))
-        .then(|| Finding::new(FindingKind::PinnedData, node, detail()))
+    Some(Finding::new(FindingKind::PinnedData, node, format!("did not really run: its {items} pinned test data")))
 }
 
 fn slow(node: NodeRuns) -> Option<Finding> {
@@ -165,7 +177,7 @@ fn slow(node: NodeRuns) -> Option<Finding> {
     let is_slow = own >= SLOW_MILLIS
         && own <= total
         && own * 100 >= total * SLOW_SHARE
-        && node.short_type() != "wait"
+        && node.role() != Role::Pause
         && !node.is_sub_node();
     is_slow.then(|| {
         Finding::new(FindingKind::SlowNode, node, format!("took {} of the run's {}", duration(own), duration(total)))

@@ -1,15 +1,17 @@
 //! Errors that the workflow went on after.
 
+use crate::calls;
 use indexmap::IndexMap;
-use json_view::{View, pattern};
+use json_view::pattern;
+use n8n_model::{ItemAddress, NodeError};
 
 use super::{ERROR_LIMITS, Finding, FindingKind};
 use crate::Case;
+use crate::diagnosis::ErrorFacts;
 use crate::diagnosis::cause::follow;
-use crate::diagnosis::{Fault, failed_run};
-use crate::item::Item;
-use crate::reader::{NodeRun, NodeRuns};
 use crate::words::{normalised, plural};
+use n8n_model::Item;
+use n8n_model::{NodeRun, NodeRuns};
 
 const MOST_INDEXES: usize = 5;
 const MOST_FAULTS: usize = 5;
@@ -17,7 +19,7 @@ const MOST_FAULTS: usize = 5;
 /// One error that did not stop the workflow.
 struct Swallowed<'a> {
     run: NodeRun<'a>,
-    error: View<'a>,
+    error: NodeError<'a>,
     /// The input item, if the error is about one.
     input_index: Option<usize>,
     /// The output and the place of the item that holds the error.
@@ -25,24 +27,24 @@ struct Swallowed<'a> {
 }
 
 /// The error that `run` left in `item`, one of its outputs on `branch`.
-pub(crate) fn swallowed_error<'a>(run: NodeRun<'a>, branch: usize, item: Item<'a>) -> Option<View<'a>> {
+pub(crate) fn swallowed_error<'a>(run: NodeRun<'a>, branch: usize, item: Item<'a>) -> Option<NodeError<'a>> {
     let node = run.node.definition.filter(|node| node.continues_on_error)?;
     let is_error_output = node.has_error_output && branch > 0 && branch + 1 == run.stored.outputs.len();
     if is_error_output {
-        return item.error().or_else(|| item.json().get("message").present()).or(Some(item.json()));
+        let said = item.json().get("message").present().unwrap_or(item.json());
+        return Some(item.error().unwrap_or(NodeError(said)));
     }
     let error = item.error()?;
     // An `error` that came in with the item is not this node's.
-    let came_in = |(source, index): &(n8n_model::Source, usize)| {
-        let before =
-            run.node.reader.run_at(source).and_then(|earlier| earlier.output(source.output).get(*index)?.error());
-        before.is_some_and(|before| before.is_same(error))
+    let came_in = |origin: &ItemAddress| {
+        let before = run.node.reader.item_at(origin).and_then(Item::error);
+        before.is_some_and(|before| before.0.is_same(error.0))
     };
     (!run.origins(item).iter().any(came_in)).then_some(error)
 }
 
 pub(super) fn swallowed_errors(node: NodeRuns) -> Vec<Finding> {
-    let ended_it = failed_run(node.reader);
+    let ended_it = node.reader.failed_run();
     // A workflow that goes on to look at the status expects it.
     let is_expected = || {
         node.reader
@@ -51,7 +53,7 @@ pub(super) fn swallowed_errors(node: NodeRuns) -> Vec<Finding> {
             .iter()
             .any(|other| node.reader.view(other.parameters).may_match(pattern!("statusCode")))
     };
-    let ignores_status = node.parameters().at("/options/response/response/neverError").is_true() && !is_expected();
+    let ignores_status = node.config().is_some_and(|config| config.ignores_http_status()) && !is_expected();
     let continues = node.definition.is_some_and(|node| node.continues_on_error);
     let mut errors = Vec::new();
     for run in node.runs().filter(|run| !ended_it.is_some_and(|failed| failed.is_same(*run))) {
@@ -64,7 +66,9 @@ pub(super) fn swallowed_errors(node: NodeRuns) -> Vec<Finding> {
                 let is_refusal = || {
                     ignores_status && item.json().get("statusCode").number::<u16>().is_some_and(|status| status >= 400)
                 };
-                if let Some(error) = swallowed_error(run, branch, item).or_else(|| is_refusal().then(|| item.json())) {
+                if let Some(error) =
+                    swallowed_error(run, branch, item).or_else(|| is_refusal().then(|| NodeError(item.json())))
+                {
                     errors.push(Swallowed {
                         run,
                         error,
@@ -90,14 +94,14 @@ pub(super) fn swallowed_errors(node: NodeRuns) -> Vec<Finding> {
 
 /// The failed calls of a tool, a model or another sub-node, but for the one that ended the execution.
 pub(super) fn failed_calls<'a>(case: &'a Case, node: NodeRuns<'a>) -> Vec<Finding> {
-    let fatal = failed_run(node.reader).map(|run| follow(case, run).runs).unwrap_or_default();
+    let fatal = node.reader.failed_run().map(|run| follow(case, run).runs).unwrap_or_default();
     // Some tools catch their error and hand it to the model as their result.
     let in_result = |run: NodeRun<'a>| {
         let result = run.output(0).get(0).filter(|_| run.stored.ai_connection.as_deref() == Some("ai_tool"))?;
         let response = Some(result.json().get("response")).filter(|response| {
             response.may_match(pattern!(r#"^"(?:There was an error|HTTP [45][0-9]{2} There was an error)"#))
         });
-        response.or_else(|| result.error())
+        response.map(NodeError).or_else(|| result.error())
     };
     let runs = node.runs().filter(|run| !fatal.iter().any(|failed| failed.is_same(*run)));
     let errors = runs.filter_map(|run| {
@@ -115,9 +119,9 @@ fn by_fault(errors: Vec<Swallowed>) -> Vec<(Vec<Swallowed>, usize)> {
     // Reading an error costs far more than comparing two, and thousands of items tend to share one.
     let mut keys = std::collections::HashMap::new();
     for swallowed in errors {
-        let stated = swallowed.error.get("message").present().unwrap_or(swallowed.error).flat_text();
+        let stated = swallowed.error.message().unwrap_or_else(|| swallowed.error.0.flat_text());
         let key = keys.entry(normalised(&stated)).or_insert_with(|| {
-            normalised(&Fault::read(swallowed.error, swallowed.run.node.reader.redactor, None).headline())
+            normalised(&ErrorFacts::read(swallowed.error, swallowed.run.node.reader.redactor, None).headline())
         });
         groups.entry(key.clone()).or_default().push(swallowed);
     }
@@ -132,11 +136,11 @@ fn by_fault(errors: Vec<Swallowed>) -> Vec<(Vec<Swallowed>, usize)> {
     groups
 }
 
-/// One finding for each fault.
+/// One finding for each error.
 fn grouped(kind: FindingKind, errors: Vec<Swallowed>, describe: impl Fn(&Swallowed, usize) -> String) -> Vec<Finding> {
     let finding = |(group, wordings): (Vec<Swallowed>, usize)| {
         let first = group.first()?;
-        let fault = Fault::read(first.error, first.run.node.reader.redactor, Some(first.run.node));
+        let error = ErrorFacts::read(first.error, first.run.node.reader.redactor, Some(first.run.node));
         let indexes: Vec<usize> = group
             .iter()
             .take_while(|other| other.run.is_same(first.run))
@@ -144,26 +148,26 @@ fn grouped(kind: FindingKind, errors: Vec<Swallowed>, describe: impl Fn(&Swallow
             .take(MOST_INDEXES)
             .collect();
         let call = match first.place {
-            Some((branch, index)) => first
-                .run
-                .call()
+            Some((branch, index)) => calls::open_run(first.run)
                 .with("side", "output")
                 .with("branch", (branch > 0).then_some(branch))
                 .with("offset", index)
                 .with("limit", 1),
-            None => first.run.call(),
+            None => calls::open_run(first.run),
         };
         let which = if wordings > 1 { format!(", with {wordings} different errors; the first") } else { String::new() };
+        let says_more = error.was_sent() || error.line.is_some();
         Some(Finding {
             count: Some(group.len()),
             run_index: first.run.index_if_several(),
             item_indexes: (!indexes.is_empty()).then_some(indexes),
-            error: (fault.was_sent() || fault.line.is_some()).then(|| fault.excerpt().show(ERROR_LIMITS)),
+            error: says_more.then(|| error.excerpt().show(ERROR_LIMITS)),
+            error_detail: says_more.then(|| error.detail()),
             call,
             ..Finding::new(
                 kind,
                 first.run.node,
-                format!("{}{which}: {}", describe(first, group.len()), fault.headline()),
+                format!("{}{which}: {}", describe(first, group.len()), error.headline()),
             )
         })
     };

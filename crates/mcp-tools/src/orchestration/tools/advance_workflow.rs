@@ -21,7 +21,7 @@ impl AdvanceWorkflow {
         assumed_step: Option<String>,
         engine: &Engine,
         budget: Budget,
-    ) -> Result<Response, Failure> {
+    ) -> Result<Response, ToolError> {
         // Agents put these inside the report too.
         let misplaced = self.report.shift_remove("context_updates").and_then(|updates| updates.as_object().cloned());
         let inner = self.report.shift_remove("turn");
@@ -36,13 +36,13 @@ impl AdvanceWorkflow {
     }
 }
 
-impl Tool<Desk> for AdvanceWorkflow {
+impl Tool<Context> for AdvanceWorkflow {
     const NAME: &'static str = "advance_workflow";
     const DESCRIPTION: &'static str = "Reports on the current step, and gives the next.";
     const TOOLSET: Toolset = Toolset::Orchestrator;
     const ACCESS: Access = Access::Create;
 
-    async fn run(self, Desk { engine, budget }: Desk) -> Result<Response, Failure> {
+    async fn run(self, Context { engine, budget }: Context) -> Result<Response, ToolError> {
         self.submit(None, &engine, budget).await
     }
 }

@@ -17,13 +17,13 @@ pub(super) struct GetRunHistory {
 /// More do not fit one reply.
 const MOST_TURNS: u32 = 50;
 
-impl Tool<Desk> for GetRunHistory {
+impl Tool<Context> for GetRunHistory {
     const NAME: &'static str = "get_run_history";
     const DESCRIPTION: &'static str = "A run's turns, oldest first: each report, the step chosen, by whom and why.";
     const TOOLSET: Toolset = Toolset::Orchestrator;
     const ACCESS: Access = Access::Read;
 
-    async fn run(self, Desk { engine, budget }: Desk) -> Result<Response, Failure> {
+    async fn run(self, Context { engine, budget }: Context) -> Result<Response, ToolError> {
         let (run, from) = (engine.run(&self.instance_id).await?, self.from_turn.unwrap_or(0));
         let turns = engine.history(&run, from..from.saturating_add(MOST_TURNS)).await?;
         let call =

@@ -12,13 +12,13 @@ pub(super) struct GetWorkflowStatus {
     char_offset: Option<usize>,
 }
 
-impl Tool<Desk> for GetWorkflowStatus {
+impl Tool<Context> for GetWorkflowStatus {
     const NAME: &'static str = "get_workflow_status";
     const DESCRIPTION: &'static str = "Where a run stands, with its context and its current step's instructions.";
     const TOOLSET: Toolset = Toolset::Orchestrator;
     const ACCESS: Access = Access::Read;
 
-    async fn run(self, Desk { engine, budget }: Desk) -> Result<Response, Failure> {
+    async fn run(self, Context { engine, budget }: Context) -> Result<Response, ToolError> {
         let run = engine.run(&self.instance_id).await?;
         let mut status = json!(run.row);
         let more = [("next_step".into(), next_step(&engine, &run)), ("context".into(), run.context.clone().into())];

@@ -11,13 +11,13 @@ pub(super) struct ListRuns {
     cursor: Option<String>,
 }
 
-impl Tool<Desk> for ListRuns {
+impl Tool<Context> for ListRuns {
     const NAME: &'static str = "list_runs";
     const DESCRIPTION: &'static str = "Runs, the newest first.";
     const TOOLSET: Toolset = Toolset::Orchestrator;
     const ACCESS: Access = Access::Read;
 
-    async fn run(self, Desk { engine, budget }: Desk) -> Result<Response, Failure> {
+    async fn run(self, Context { engine, budget }: Context) -> Result<Response, ToolError> {
         let status = self.status.as_ref().map(|word| serde_json::from_value(word.trim().to_uppercase().into()));
         let status = status.transpose().map_err(|error| format!("status: {error}"))?;
         let limit = self.limit.unwrap_or(20).clamp(1, 100);

@@ -9,13 +9,13 @@ pub(super) struct ListWorkflows {
     offset: Option<usize>,
 }
 
-impl Tool<Desk> for ListWorkflows {
+impl Tool<Context> for ListWorkflows {
     const NAME: &'static str = "list_workflows";
     const DESCRIPTION: &'static str = "The workflows that can be started, and what is wrong with any that cannot.";
     const TOOLSET: Toolset = Toolset::Orchestrator;
     const ACCESS: Access = Access::Read;
 
-    async fn run(self, Desk { engine, budget }: Desk) -> Result<Response, Failure> {
+    async fn run(self, Context { engine, budget }: Context) -> Result<Response, ToolError> {
         let (all, offset) = (engine.library.all(), self.offset.unwrap_or(0));
         let ahead = all.get(offset..).unwrap_or_default();
         let reply = most_rows(ahead.len(), Budget::new(2500).min(budget), |count| {

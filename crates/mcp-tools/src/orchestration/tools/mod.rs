@@ -10,10 +10,10 @@ mod list_workflows;
 mod resume_workflow;
 mod start_workflow;
 
-use super::Desk;
+use super::Context;
 use crate::registry::Entry;
 
-pub(super) fn all() -> Vec<Entry<Desk>> {
+pub(super) fn all() -> Vec<Entry<Context>> {
     vec![
         Entry::of::<list_workflows::ListWorkflows>(),
         Entry::of::<start_workflow::StartWorkflow>(),
@@ -35,8 +35,8 @@ mod prelude {
     pub(super) use serde::Deserialize;
     pub(super) use serde_json::json;
 
-    pub(super) use crate::orchestration::Desk;
+    pub(super) use crate::orchestration::Context;
     pub(super) use crate::orchestration::replies::*;
     pub(super) use crate::registry::{Access, Tool};
-    pub(super) use crate::{Failure, Response, Toolset};
+    pub(super) use crate::{Response, ToolError, Toolset};
 }

@@ -11,14 +11,14 @@ pub(super) struct ResumeWorkflow {
     advance: AdvanceWorkflow,
 }
 
-impl Tool<Desk> for ResumeWorkflow {
+impl Tool<Context> for ResumeWorkflow {
     const NAME: &'static str = "resume_workflow";
     const DESCRIPTION: &'static str =
         "Like advance_workflow, after a break in which you may have lost track of the run's step.";
     const TOOLSET: Toolset = Toolset::Orchestrator;
     const ACCESS: Access = Access::Create;
 
-    async fn run(self, Desk { engine, budget }: Desk) -> Result<Response, Failure> {
+    async fn run(self, Context { engine, budget }: Context) -> Result<Response, ToolError> {
         self.advance.submit(Some(self.assumed_current_step_name), &engine, budget).await
     }
 }

@@ -8,13 +8,13 @@ pub(super) struct StartWorkflow {
     context: Option<Object>,
 }
 
-impl Tool<Desk> for StartWorkflow {
+impl Tool<Context> for StartWorkflow {
     const NAME: &'static str = "start_workflow";
     const DESCRIPTION: &'static str = "Starts a run, and gives its first step.";
     const TOOLSET: Toolset = Toolset::Orchestrator;
     const ACCESS: Access = Access::Create;
 
-    async fn run(self, Desk { engine, budget }: Desk) -> Result<Response, Failure> {
+    async fn run(self, Context { engine, budget }: Context) -> Result<Response, ToolError> {
         let run = engine.start(&self.workflow_name, self.context.unwrap_or_default()).await?;
         Ok(step_result(&engine, &run, None, budget))
     }

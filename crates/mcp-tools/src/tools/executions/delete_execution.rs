@@ -1,9 +1,8 @@
 //! `delete_execution`
 
-use n8n_api::client::{Error, Method};
+use n8n_ops::executions;
 use serde_json::json;
 
-use crate::loader::missing_execution;
 use crate::tools::prelude::*;
 
 #[derive(Deserialize, JsonSchema)]
@@ -17,17 +16,9 @@ impl Tool for DeleteExecution {
     const TOOLSET: Toolset = Toolset::Executions;
     const ACCESS: Access = Access::Change;
 
-    async fn run(self, context: Context) -> Result<Response, Failure> {
+    async fn run(self, context: Context) -> Result<Response, ToolError> {
         let id = self.id.trim();
-        if id.parse::<u64>().is_err() {
-            return Err(Failure::new(format!(
-                "a delete takes only an id, such as 17, not \"{}\"",
-                json_view::clip(id, 100)
-            )));
-        }
-        context.client().send(Method::DELETE, &["executions", id], &Vec::new(), None).await.map_err(|error| {
-            if error == Error::NotFound { missing_execution(id, error) } else { Failure::of_write(error) }
-        })?;
+        executions::delete(&context.instance, id).await?;
         context.reply(format!("Deleted execution {id}"), json!({"id": id}))
     }
 }

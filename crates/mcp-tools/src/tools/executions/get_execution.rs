@@ -1,6 +1,7 @@
 //! `get_execution`
 
 use exec_format::{Depth, SUMMARY_BUDGET};
+use n8n_ops::executions;
 
 use crate::tools::prelude::*;
 
@@ -21,8 +22,8 @@ impl Tool for GetExecution {
     const ACCESS: Access = Access::Read;
     const BUDGET: json_view::Budget = SUMMARY_BUDGET;
 
-    async fn run(self, context: Context) -> Result<Response, Failure> {
-        let case = context.loader.case(&context.execution_id(&self.id)?, Depth::Summary, &context.progress).await?;
+    async fn run(self, context: Context) -> Result<Response, ToolError> {
+        let case = executions::case(&context.instance, &self.id, Depth::Summary).await?;
         context.respond(move |budget| case.summary(self.node_offset, budget)).await
     }
 }

@@ -2,6 +2,7 @@
 
 use exec_format::{Depth, NodeQuery};
 use json_view::Position;
+use n8n_ops::executions;
 
 use super::Side;
 use crate::tools::prelude::*;
@@ -38,12 +39,12 @@ impl Tool for GetExecutionByNode {
     const TOOLSET: Toolset = Toolset::Executions;
     const ACCESS: Access = Access::Read;
 
-    async fn run(self, context: Context) -> Result<Response, Failure> {
+    async fn run(self, context: Context) -> Result<Response, ToolError> {
         let Self { id, node_name, run_index, side, branch, offset, limit, end, fields, path, char_offset } = self;
         if path.is_none() && char_offset.is_some_and(|offset| offset > 0) {
-            return Err(Failure::new("charOffset needs the path of a string, such as /output/items/0/body"));
+            return Err(ToolError::new("charOffset needs the path of a string, such as /output/items/0/body"));
         }
-        let case = context.loader.case(&context.execution_id(&id)?, Depth::Cause, &context.progress).await?;
+        let case = executions::case(&context.instance, &id, Depth::Cause).await?;
         let query = NodeQuery {
             node_name,
             run_index,

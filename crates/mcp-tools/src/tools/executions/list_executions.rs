@@ -1,16 +1,12 @@
 //! `list_executions`
 
-use std::collections::{BTreeSet, HashMap};
-
-use exec_format::{plural, time};
-use futures::StreamExt;
-use n8n_api::client::Error;
+use exec_format::{Status, plural, time};
+use n8n_ops::executions::{ExecutionList, ExecutionRow, list};
 
 use crate::tools::prelude::*;
 
 const DEFAULT_LIMIT: usize = 20;
 const MOST_ROWS: usize = 250;
-const NAMES_AT_ONCE: usize = 8;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -18,7 +14,7 @@ pub(super) struct ListExecutions {
     /// Workflow id, name or URL
     workflow_id: Option<String>,
     /// error includes crashed
-    status: Option<Status>,
+    status: Option<StatusFilter>,
     /// A time, or a span such as 24h
     since: Option<String>,
     /// Default 20
@@ -26,9 +22,9 @@ pub(super) struct ListExecutions {
     cursor: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Status {
+enum StatusFilter {
     Error,
     Crashed,
     Success,
@@ -38,8 +34,23 @@ enum Status {
     New,
 }
 
+impl StatusFilter {
+    /// The statuses that it stands for, its own first.
+    fn statuses(self) -> Vec<Status> {
+        match self {
+            Self::Error => vec![Status::Error, Status::Crashed],
+            Self::Crashed => vec![Status::Crashed],
+            Self::Success => vec![Status::Success],
+            Self::Running => vec![Status::Running],
+            Self::Waiting => vec![Status::Waiting],
+            Self::Canceled => vec![Status::Canceled],
+            Self::New => vec![Status::New],
+        }
+    }
+}
+
 #[skip_serializing_none]
-#[derive(Clone, Serialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Row {
     id: String,
@@ -71,85 +82,55 @@ impl Tool for ListExecutions {
     const TOOLSET: Toolset = Toolset::Executions;
     const ACCESS: Access = Access::Read;
 
-    async fn run(self, context: Context) -> Result<Response, Failure> {
-        let (mut filter, again) =
-            super::filter_of(&context, Self::NAME, self.workflow_id.as_deref(), self.since.as_deref()).await?;
-        let status = self.status.map(|status| format!("{status:?}").to_lowercase());
-        filter.statuses =
-            status.iter().cloned().chain((self.status == Some(Status::Error)).then(|| "crashed".into())).collect();
-        let mut listing = context.client().executions(filter, self.cursor.as_deref()).await?;
-        let (listed, after_last) = listing.take(self.limit.unwrap_or(DEFAULT_LIMIT).clamp(1, MOST_ROWS)).await?;
-
-        let (names, mut notes) =
-            workflow_names(&context, listed.iter().map(|(row, _)| row.workflow_id.clone()).collect()).await;
-        if listing.omits_waiting() && matches!(self.status, None | Some(Status::Waiting)) {
-            notes.push("this n8n does not list waiting executions; they can be read by id".into());
-        }
-        let running_ahead = listing.running_ahead();
-        let row = |(meta, _): &(n8n_api::ExecutionMeta, String)| Row {
-            id: meta.id.clone(),
-            workflow_id: meta.workflow_id.clone(),
-            workflow_name: names.get(&meta.workflow_id).cloned(),
-            status: meta.status.clone(),
-            mode: meta.mode.clone(),
-            started_at: meta.started_at.map(time),
-            duration: meta.duration().filter(|_| meta.has_ended()),
-            retry_of: meta.retry_of.clone(),
-            retry_success_id: meta.retry_success_id.clone(),
-        };
-        let rows: Vec<Row> = listed.iter().map(row).collect();
-        let total = rows.len();
-        let page = move |count: usize| {
-            let (shown, cut) = rows.split_at(count);
-            let next_cursor = if cut.is_empty() {
-                after_last.clone()
-            } else {
-                listed.iter().take(count).next_back().map(|(_, cursor)| cursor.clone())
-            };
-            let running = Some(running_ahead + cut.iter().filter(|row| row.status == "running").count())
-                .filter(|running| *running > 0 && status.is_none());
-            let failed: Vec<&Row> =
-                shown.iter().filter(|row| matches!(row.status.as_str(), "error" | "crashed")).collect();
-            let guidance = [
-                failed.first().map(|row| Call::new("get_execution").with("id", row.id.as_str())),
-                next_cursor.clone().map(|cursor| {
-                    again.clone().with("status", status.clone()).with("limit", self.limit).with("cursor", cursor)
-                }),
-            ];
-            let more = if next_cursor.is_some() { "; older ones follow" } else { "" };
-            let message = match (count, notes.last()) {
-                (0, Some(why)) => format!("No executions match, but {why}"),
-                (0, None) => format!("No executions match{more}"),
-                _ => format!("{}, {} failed{more}", plural(count, "execution"), failed.len()),
-            };
-            let notes = notes
-                .iter()
-                .cloned()
-                .chain(running.map(|running| {
-                    format!("{} still running; status=running lists them", plural(running, "older execution"))
-                }))
-                .collect();
-            Reply::new(
-                message,
-                Data {
-                    executions: shown.to_vec(),
-                    next_cursor,
-                    notes,
-                    guidance: guidance.into_iter().flatten().collect(),
-                },
-            )
-        };
-        context.respond(move |budget| Ok::<_, Failure>(budget.largest(1, total, page))).await
+    async fn run(self, context: Context) -> Result<Response, ToolError> {
+        let mut filter = super::filter_of(&context, self.workflow_id.as_deref(), self.since.as_deref()).await?;
+        filter.statuses = self.status.map(StatusFilter::statuses).unwrap_or_default();
+        let status = filter.statuses.first().map(Status::to_string);
+        let again = super::call_with(Self::NAME, &filter).with("status", status).with("limit", self.limit);
+        let limit = self.limit.unwrap_or(DEFAULT_LIMIT).clamp(1, MOST_ROWS);
+        let found = list(&context.instance, filter, self.cursor.as_deref(), limit).await?;
+        context
+            .respond_with_most(found.rows.len(), move |count| page(&found, count, &again, self.status.is_none()))
+            .await
     }
 }
 
-/// n8n's rows have no names. Gives those that can be read, and a note if some cannot.
-async fn workflow_names(context: &Context, ids: BTreeSet<String>) -> (HashMap<String, String>, Vec<String>) {
-    let read = |id: String| async move {
-        context.client().workflow(&id).await.map(|workflow| (id, context.redactor().text(&workflow.name).into_owned()))
+fn page(list: &ExecutionList, count: usize, again: &Call, has_every_status: bool) -> Reply<Data> {
+    let (shown, cut) = list.rows.split_at(count);
+    let next = if cut.is_empty() { list.next.as_ref() } else { shown.last().map(|row| &row.cursor) };
+    let next_cursor = next.map(ToString::to_string);
+    let failed: Vec<&ExecutionRow> = shown.iter().filter(|row| row.meta.has_failed()).collect();
+    let mut notes =
+        Vec::from_iter(list.name_error.as_ref().map(|error| format!("some workflow names are missing: {error}")));
+    if list.lacks_waiting {
+        notes.push("this n8n does not list waiting executions; they can be read by id".into());
+    }
+    let more = if next_cursor.is_some() { "; older ones follow" } else { "" };
+    let message = match (count, notes.last()) {
+        (0, Some(why)) => format!("No executions match, but {why}"),
+        (0, None) => format!("No executions match{more}"),
+        _ => format!("{}, {} failed{more}", plural(count, "execution"), failed.len()),
     };
-    let results: Vec<_> = futures::stream::iter(ids).map(read).buffer_unordered(NAMES_AT_ONCE).collect().await;
-    let problem = results.iter().filter_map(|result| result.as_ref().err()).find(|error| **error != Error::NotFound);
-    let notes = Vec::from_iter(problem.map(|error| format!("some workflow names are missing: {error}")));
-    (results.into_iter().flatten().collect(), notes)
+    let running = list.running_ahead + cut.iter().filter(|row| row.meta.status == Status::Running).count();
+    if running > 0 && has_every_status {
+        notes.push(format!("{} still running; status=running lists them", plural(running, "older execution")));
+    }
+    let open = failed.first().map(|row| Call::new("get_execution").with("id", row.meta.id.as_str()));
+    let guidance =
+        open.into_iter().chain(next_cursor.clone().map(|cursor| again.clone().with("cursor", cursor))).collect();
+    Reply::new(message, Data { executions: shown.iter().map(row).collect(), next_cursor, notes, guidance })
+}
+
+fn row(ExecutionRow { meta, workflow_name, .. }: &ExecutionRow) -> Row {
+    Row {
+        id: meta.id.clone(),
+        workflow_id: meta.workflow_id.clone(),
+        workflow_name: workflow_name.clone(),
+        status: meta.status.to_string(),
+        mode: meta.mode.to_string(),
+        started_at: meta.started_at.map(time),
+        duration: meta.duration().filter(|_| meta.has_ended()),
+        retry_of: meta.retry_of.clone(),
+        retry_success_id: meta.retry_success_id.clone(),
+    }
 }

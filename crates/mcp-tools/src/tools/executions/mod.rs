@@ -11,6 +11,8 @@ mod stop_execution;
 mod summarize_failures;
 mod trace_item;
 
+use n8n_api::client::ExecutionFilter;
+
 use super::prelude::*;
 use crate::registry::Entry;
 
@@ -45,15 +47,17 @@ impl From<Side> for exec_format::Side {
     }
 }
 
-/// The filter of a list or scan, and a call of `tool` that repeats it. A span becomes a time there, so that every
-/// page has the same start.
+/// The filter of a list or scan. A span becomes a time in it.
 async fn filter_of(
     context: &Context,
-    tool: &'static str,
     workflow: Option<&str>,
     since: Option<&str>,
-) -> Result<(n8n_api::client::ExecutionFilter, Call), Failure> {
-    let (since, workflow_id) = (crate::references::since(since)?, context.workflow_filter(workflow).await?);
-    let again = Call::new(tool).with("workflowId", workflow_id.clone()).with("since", since.map(exec_format::time));
-    Ok((n8n_api::client::ExecutionFilter { workflow_id, since, ..Default::default() }, again))
+) -> Result<ExecutionFilter, ToolError> {
+    let (since, workflow_id) = (n8n_ops::since(since)?, context.instance.workflow_filter(workflow).await?);
+    Ok(ExecutionFilter { workflow_id, since, ..ExecutionFilter::default() })
+}
+
+/// The call of `tool` that has `filter` again, so that every page has the same start.
+fn call_with(tool: &'static str, filter: &ExecutionFilter) -> Call {
+    Call::new(tool).with("workflowId", filter.workflow_id.clone()).with("since", filter.since.map(exec_format::time))
 }

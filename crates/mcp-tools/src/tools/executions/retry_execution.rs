@@ -1,8 +1,9 @@
 //! `retry_execution`
 
-use crate::retrying::{RetryRequest, retry};
+use crate::tools::ran::{Ran, summary_of_run};
+use n8n_ops::retries::{OTHER_MACHINES, RetriedVersion, RetryRequest, retry};
+
 use crate::tools::prelude::*;
-use crate::writing::summary_of_run;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -21,13 +22,24 @@ impl Tool for RetryExecution {
     const TOOLSET: Toolset = Toolset::Executions;
     const ACCESS: Access = Access::Run;
 
-    async fn run(self, context: Context) -> Result<Response, Failure> {
+    async fn run(self, context: Context) -> Result<Response, ToolError> {
         let request = RetryRequest {
-            id: context.execution_id(&self.id)?,
+            execution: self.id,
             use_draft: self.use_draft == Some(true),
             repeat_items: self.repeat_items == Some(true),
         };
-        let (execution, ran) = retry(&context, &request).await?;
-        summary_of_run(&context, execution, ran).await
+        let retry = retry(&context.instance, &request).await?;
+        let ran = Ran {
+            version: match retry.version {
+                RetriedVersion::AsIn(id) => format!("the workflow as it was in execution {id}"),
+                RetriedVersion::Draft => "the draft, which is not live".into(),
+                RetriedVersion::Saved => "the saved workflow".into(),
+            },
+            version_id: retry.version_id,
+            edited_but_not_reached: retry.edited_but_not_reached,
+            webhook_status: None,
+            not_saved: (!retry.is_saved).then(|| format!("n8n did not keep it; {OTHER_MACHINES}")),
+        };
+        summary_of_run(&context, retry.execution, ran).await
     }
 }

@@ -1,8 +1,8 @@
 //! `stop_execution`
 
+use n8n_ops::executions;
 use serde_json::json;
 
-use crate::loader::missing_execution;
 use crate::tools::prelude::*;
 
 #[derive(Deserialize, JsonSchema)]
@@ -16,25 +16,9 @@ impl Tool for StopExecution {
     const TOOLSET: Toolset = Toolset::Executions;
     const ACCESS: Access = Access::Change;
 
-    async fn run(self, context: Context) -> Result<Response, Failure> {
-        let id = context.execution_id(&self.id)?;
-        let status = async || context.client().execution_meta(&id).await.map_err(|error| missing_execution(&id, error));
-        let before = status().await?;
-        if before.has_ended() {
-            return Err(Failure::new(format!("execution {id} has already ended, with the status {}", before.status)));
-        }
-        let outcome = context.client().post(&["executions", &id, "stop"], json!({})).await;
-        let now = status().await?;
-        match outcome {
-            Err(error) if error.is_unsupported() => Err(Failure::new(format!(
-                "this n8n's API cannot stop executions, and {id} is still {}; stop it in the editor",
-                now.status
-            ))),
-            Err(error) => Err(Failure::from(error).and(format!("its status is now {}", now.status))),
-            Ok(_) => context.reply(
-                format!("Stopped execution {id}; its status is {}", now.status),
-                json!({"id": id, "status": now.status}),
-            ),
-        }
+    async fn run(self, context: Context) -> Result<Response, ToolError> {
+        let now = executions::stop(&context.instance, &self.id).await?;
+        let message = format!("Stopped execution {}; its status is {}", now.id, now.status);
+        context.reply(message, json!({"id": now.id, "status": now.status.name()}))
     }
 }

@@ -1,15 +1,8 @@
 //! `summarize_failures`
 
-use std::collections::{BTreeSet, HashMap};
+use exec_format::{FailureGroup, plural};
+use n8n_ops::executions::{Coverage, Failures, failures};
 
-use exec_format::{Depth, FailureGroup, FailureGroups, plural};
-use futures::StreamExt;
-use n8n_api::client::ExecutionFilter;
-
-use crate::Progress;
-use crate::context::blocking;
-use crate::scan::{Coverage, scan};
-use crate::successes::Successes;
 use crate::tools::prelude::*;
 
 #[derive(Deserialize, JsonSchema)]
@@ -39,82 +32,42 @@ impl Tool for SummarizeFailures {
     const TOOLSET: Toolset = Toolset::Executions;
     const ACCESS: Access = Access::Read;
 
-    async fn run(self, context: Context) -> Result<Response, Failure> {
-        let (filter, again) =
-            super::filter_of(&context, Self::NAME, self.workflow_id.as_deref(), self.since.as_deref()).await?;
-        let filter = ExecutionFilter { statuses: ExecutionFilter::failed().statuses, ..filter };
-        let loader = &context.loader;
-        let examine = |execution| async move {
-            let case = loader
-                .investigate(execution, Depth::Cause, &Progress::default())
-                .await
-                .map_err(|failure| failure.to_string())?;
-            blocking(move || case.sighting()).await.map_err(|failure| failure.to_string())
-        };
-        let scan = scan(&context, filter, self.cursor.as_deref(), usize::MAX, examine).await?;
-        let mut groups = FailureGroups::default();
-        scan.found().cloned().for_each(|sighting| groups.add(sighting));
-        let mut groups = groups.finish();
-        note_successes(&context, &mut groups).await;
-
-        let (offset, total) = (self.offset.unwrap_or(0), groups.len());
+    async fn run(self, context: Context) -> Result<Response, ToolError> {
+        let filter = super::filter_of(&context, self.workflow_id.as_deref(), self.since.as_deref()).await?;
+        let again = super::call_with(Self::NAME, &filter);
+        let found = failures(&context.instance, filter, self.cursor.as_deref()).await?;
+        let (offset, total) = (self.offset.unwrap_or(0), found.groups.len());
         if offset > 0 && offset >= total {
-            return Err(Failure::new(format!("offset {offset} is past the end: there are {}", plural(total, "group"))));
+            return Err(format!("offset {offset} is past the end: there are {}", plural(total, "group")).into());
         }
         let page = move |count: usize| {
-            let coverage = scan.coverage(usize::MAX);
-            let message = match groups.first() {
-                Some(top) => {
-                    let at = top.node_name.as_ref().map(|name| format!(" at {name}")).unwrap_or_default();
-                    let most = format!("{} in {}{at}: {}", plural(top.count, "time"), top.workflow_name, top.cause);
-                    format!(
-                        "{} with {}; first, {most}{}",
-                        plural(coverage.scanned, "failed execution"),
-                        plural(total, "cause"),
-                        coverage.caveat()
-                    )
-                }
-                None => match scan.first_skip() {
-                    Some(why) => {
-                        format!("There are failures, but none could be read; the latest: {}", json_view::clip(why, 200))
-                    }
-                    None => format!("No failures found{}", coverage.caveat()),
-                },
+            let coverage = found.scan.coverage(usize::MAX);
+            let groups: Vec<FailureGroup> = found.groups.iter().skip(offset).take(count).cloned().collect();
+            let example = groups.first().map(|group| Call::new("get_execution").with("id", group.example_id.as_str()));
+            let next = if offset + count < total {
+                Some(again.clone().with("cursor", self.cursor.clone()).with("offset", offset + count))
+            } else {
+                coverage.next_cursor.clone().map(|cursor| again.clone().with("cursor", cursor))
             };
-            let shown: Vec<FailureGroup> = groups.iter().skip(offset).take(count).cloned().collect();
-            let next = match offset + count < total {
-                true => Some(again.clone().with("cursor", self.cursor.clone()).with("offset", offset + count)),
-                false => coverage.next_cursor.clone().map(|cursor| again.clone().with("cursor", cursor)),
-            };
-            let example = shown.first().map(|group| Call::new("get_execution").with("id", group.example_id.as_str()));
-            Reply::new(
-                message,
-                Data {
-                    groups: shown,
-                    total_groups: total,
-                    coverage,
-                    guidance: example.into_iter().chain(next).collect(),
-                },
-            )
+            let guidance = example.into_iter().chain(next).collect();
+            Reply::new(message(&found, &coverage), Data { groups, total_groups: total, coverage, guidance })
         };
-        context.respond(move |budget| Ok::<_, Failure>(budget.largest(1, total - offset, page))).await
+        context.respond_with_most(total - offset, page).await
     }
 }
 
-/// Fills in whether each group's workflow has succeeded in production since. It stays unknown where n8n cannot tell.
-async fn note_successes(context: &Context, groups: &mut [FailureGroup]) {
-    let read = |id: String| async move { Some((id.clone(), Successes::of(context, id).await?)) };
-    let workflows: BTreeSet<String> = groups.iter().map(|group| group.workflow_id.clone()).collect();
-    let found: Vec<_> = futures::stream::iter(workflows).map(read).buffer_unordered(8).collect().await;
-    let successes: HashMap<_, _> = found.into_iter().flatten().collect();
-    let mut answers = Vec::new();
-    for group in groups.iter() {
-        let known = successes.get(&group.workflow_id).zip(group.last_failed_at);
-        answers.push(async move {
-            let (successes, failed_at) = known?;
-            successes.any_since(context, failed_at, group.node_name.as_deref()).await
-        });
-    }
-    let answers: Vec<Option<bool>> = futures::stream::iter(answers).buffered(4).collect().await;
-    groups.iter_mut().zip(answers).for_each(|(group, answer)| group.succeeded_since = answer);
+fn message(found: &Failures, coverage: &Coverage) -> String {
+    let caveat = coverage.caveat();
+    let Some(top) = found.groups.first() else {
+        return match found.scan.first_skip() {
+            Some(why) => {
+                format!("There are failures, but none could be read; the latest: {}", json_view::clip(why, 200))
+            }
+            None => format!("No failures found{caveat}"),
+        };
+    };
+    let at = top.node_name.as_ref().map(|name| format!(" at {name}")).unwrap_or_default();
+    let most = format!("{} in {}{at}: {}", plural(top.count, "time"), top.workflow_name, top.cause);
+    let (failures, causes) = (plural(coverage.scanned, "failed execution"), plural(found.groups.len(), "cause"));
+    format!("{failures} with {causes}; first, {most}{caveat}")
 }

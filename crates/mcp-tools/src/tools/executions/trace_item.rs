@@ -1,6 +1,7 @@
 //! `trace_item`
 
 use exec_format::{Depth, TraceQuery};
+use n8n_ops::executions;
 
 use super::Side;
 use crate::tools::prelude::*;
@@ -24,9 +25,9 @@ impl Tool for TraceItem {
     const TOOLSET: Toolset = Toolset::Executions;
     const ACCESS: Access = Access::Read;
 
-    async fn run(self, context: Context) -> Result<Response, Failure> {
+    async fn run(self, context: Context) -> Result<Response, ToolError> {
         let Self { id, node_name, item_index, run_index, side, branch } = self;
-        let case = context.loader.case(&context.execution_id(&id)?, Depth::Cause, &context.progress).await?;
+        let case = executions::case(&context.instance, &id, Depth::Cause).await?;
         let query = TraceQuery { node_name, item_index, run_index, side: side.map(Into::into), branch };
         context.respond(move |budget| case.trace(&query, budget)).await
     }

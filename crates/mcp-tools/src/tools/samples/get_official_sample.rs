@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use crate::paging::Paging;
 use exec_format::plural;
-use json_view::{Excerpt, Limits, Position, Shown, clip, value_reply};
-use serde_json::json;
-use workflow_edit::paged;
+use json_view::{Excerpt, Limits, Position, Redactor, Shown, clip, value_reply};
+use n8n_api::Template;
 
 use crate::tools::prelude::*;
 
@@ -37,21 +37,12 @@ impl Tool for GetOfficialSample {
     const TOOLSET: Toolset = Toolset::Samples;
     const ACCESS: Access = Access::Read;
 
-    async fn run(self, context: Context) -> Result<Response, Failure> {
-        let template = context.samples.named(&self.id).await?;
-        let (document, budget, hit) = (context.document(template.workflow.clone()), context.budget, &template.hit);
+    async fn run(self, context: Context) -> Result<Response, ToolError> {
+        let template = context.instance.samples().named(&self.id).await?;
+        let (document, budget, hit) =
+            (context.instance.document(template.workflow.clone()), context.budget, &template.hit);
         let (redactor, source_url) = (document.redactor(), template.url());
-        let mut metadata = json!({
-            "author": template.author,
-            "tags": template.tags,
-            "createdAt": template.created_at,
-            "usedNodes": template.node_types().collect::<BTreeSet<_>>(),
-            "credentialTypes": template.credential_types(),
-            "paid": template.is_hollow.then_some(true),
-        });
-        metadata.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-        let metadata = metadata.to_string();
-        let metadata = redactor.excerpt(&metadata);
+        let metadata = metadata(&template, redactor);
         let (title, description) = (redactor.text(&hit.title), Excerpt::text(redactor.text(&hit.description)));
         let part = |key| (key, document.root().get(key).present().map(Excerpt::from));
         let whole = Excerpt::object([
@@ -94,6 +85,19 @@ impl Tool for GetOfficialSample {
             format!("{message}, in outline"),
             Head { id: hit.id, title, description, metadata, source_url: source_url.clone() },
         );
-        Ok(Response::new(&paged(&head, ("nodes", &document.rows()), offset, (Some(&call), &more), budget)?, budget))
+        Paging { key: "nodes", rows: &document.rows(), offset: self.offset, again: Some(&call), other_calls: &more }
+            .respond(&head, budget)
     }
+}
+
+fn metadata<'a>(template: &Template, redactor: &Redactor) -> Excerpt<'a> {
+    let text = |text: &str| Excerpt::text(redactor.text(text).into_owned());
+    Excerpt::fields([
+        ("author", template.author.as_deref().map(text)),
+        ("tags", template.tags.as_ref().map(|tags| Excerpt::array(tags.iter().map(|tag| text(tag))))),
+        ("createdAt", template.created_at.as_deref().map(text)),
+        ("usedNodes", Some(Excerpt::array(BTreeSet::from_iter(template.node_types()).into_iter().map(text)))),
+        ("credentialTypes", Some(Excerpt::array(template.credential_types().iter().map(|name| text(name))))),
+        ("paid", template.is_hollow.then(|| Excerpt::json("true"))),
+    ])
 }

@@ -3,8 +3,8 @@
 use exec_format::plural;
 use json_view::{Redactor, clip, pattern};
 
-use crate::samples::Wanted;
 use crate::tools::prelude::*;
+use n8n_ops::samples::{FoundSample, SampleQuery};
 
 /// No row takes fewer tokens, so more rows than this allows are not looked up.
 const ROW_TOKENS: usize = 45;
@@ -50,7 +50,7 @@ impl Tool for SearchOfficialSamples {
     const TOOLSET: Toolset = Toolset::Samples;
     const ACCESS: Access = Access::Read;
 
-    async fn run(self, context: Context) -> Result<Response, Failure> {
+    async fn run(self, context: Context) -> Result<Response, ToolError> {
         let (limit, offset, budget) = (self.limit.unwrap_or(20), self.offset.unwrap_or(0), context.budget);
         let query = self.query.as_deref().unwrap_or_default().trim();
         if !(1..=100).contains(&limit) {
@@ -64,18 +64,21 @@ impl Tool for SearchOfficialSamples {
         tags.dedup();
         let node_type = self.node_type.as_ref().map(|name| name.trim().into());
         let rows = limit.min(budget.tokens() / ROW_TOKENS);
-        let found =
-            context.samples.search(&Wanted { query: query.into(), node_type, tags }, offset..offset + rows).await?;
+        let found = context
+            .instance
+            .samples()
+            .search(&SampleQuery { text: query.into(), node_type, tags }, offset..offset + rows)
+            .await?;
 
         let (redactor, chars) =
-            (context.redactor(), (budget.tokens() / rows).saturating_sub(ROW_TOKENS).clamp(20, 100) * 2);
-        let rows = found.samples.iter().map(|(listed, template)| Row {
-            id: listed.hit.id,
-            title: clip(&redactor.text(&listed.hit.title), 160).into(),
-            description: opening(&listed.hit.description, &listed.hit.title, chars, &redactor),
+            (context.instance.redactor(), (budget.tokens() / rows).saturating_sub(ROW_TOKENS).clamp(20, 100) * 2);
+        let rows = found.samples.iter().map(|FoundSample { hit, template }| Row {
+            id: hit.id,
+            title: clip(&redactor.text(&hit.title), 160).into(),
+            description: opening(&hit.description, &hit.title, chars, &redactor),
             tags: template.as_ref().and_then(|template| template.tags.clone()),
             node_count: template.as_ref().map(|template| template.node_types().count()),
-            paid: (listed.hit.is_paid || template.as_ref().is_some_and(|template| template.is_hollow)).then_some(true),
+            paid: (hit.is_paid || template.as_ref().is_some_and(|template| template.is_hollow)).then_some(true),
         });
         let rows: Vec<Row> = rows.collect();
         let again = Call::new(Self::NAME)

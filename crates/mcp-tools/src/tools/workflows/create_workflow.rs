@@ -1,9 +1,10 @@
 //! `create_workflow`
 
-use workflow_edit::{Definition, Object};
+use crate::tools::saved::created_message;
+use n8n_ops::saves::{NewWorkflow, create};
+use workflow_edit::Object;
 
 use crate::tools::prelude::*;
-use crate::writing::{NewWorkflow, Strictness, create};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct CreateWorkflow {
@@ -25,24 +26,16 @@ impl Tool for CreateWorkflow {
     const ACCESS: Access = Access::Create;
     const PUBLISHES: bool = true;
 
-    async fn run(self, context: Context) -> Result<Response, Failure> {
-        let mut settings = self.settings.unwrap_or_default();
-        settings.retain(|_, value| !value.is_null() && value != "");
-        // As in n8n's editor. Without it, branches run in the order of n8n before 1.0.
-        settings.entry("executionOrder").or_insert("v1".into());
-        let mut definition = Definition { name: self.name, ..Definition::default() };
-        definition.replace_nodes(self.nodes, |_| false);
-        definition.replace_connections(self.connections)?;
-        definition.merge_settings(settings)?;
-        definition.refuse_placeholders()?;
+    async fn run(self, context: Context) -> Result<Response, ToolError> {
         let new = NewWorkflow {
-            definition,
+            name: self.name,
+            nodes: self.nodes,
+            connections: self.connections,
+            settings: self.settings.unwrap_or_default(),
             tags: self.tags.unwrap_or_default(),
             active: self.active == Some(true),
-            strictness: Strictness::Written,
-            notes: Vec::new(),
         };
-        let created = create(&context, new).await?;
-        context.reply(created.message(), created)
+        let created = create(&context.instance, new).await?;
+        context.reply(created_message(&created), created)
     }
 }

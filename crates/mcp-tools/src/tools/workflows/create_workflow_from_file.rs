@@ -1,7 +1,9 @@
 //! `create_workflow_from_file`
 
+use crate::tools::saved::created_message;
+use n8n_ops::saves::create_from_file;
+
 use crate::tools::prelude::*;
-use crate::writing::{NewWorkflow, Strictness, WorkflowFile, create, read_workflow_file};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -16,23 +18,8 @@ impl Tool for CreateWorkflowFromFile {
     const TOOLSET: Toolset = Toolset::Workflows;
     const ACCESS: Access = Access::Create;
 
-    async fn run(self, context: Context) -> Result<Response, Failure> {
-        let WorkflowFile { mut definition, stem, is_export, notes } =
-            read_workflow_file(&context, self.file_path).await?;
-        definition.refuse_placeholders()?;
-        // A clipboard copy has no name.
-        if definition.name.trim().is_empty() {
-            definition.name = stem;
-        }
-        // An export without this setting is of a workflow that runs in the order of n8n before 1.0.
-        if !is_export {
-            definition.settings.entry("executionOrder").or_insert("v1".into());
-        }
-        let created = create(
-            &context,
-            NewWorkflow { definition, tags: Vec::new(), active: false, strictness: Strictness::Imported, notes },
-        )
-        .await?;
-        context.reply(created.message(), created)
+    async fn run(self, context: Context) -> Result<Response, ToolError> {
+        let created = create_from_file(&context.instance, self.file_path).await?;
+        context.reply(created_message(&created), created)
     }
 }

@@ -1,8 +1,9 @@
 //! `get_workflow`
 
+use crate::paging::Paging;
 use exec_format::{Shown, plural, time};
 use json_view::{Excerpt, Limits, Position, value_reply};
-use workflow_edit::{Document, paged};
+use workflow_edit::Document;
 
 use crate::tools::prelude::*;
 
@@ -42,10 +43,10 @@ impl Tool for GetWorkflow {
     const TOOLSET: Toolset = Toolset::Workflows;
     const ACCESS: Access = Access::Read;
 
-    async fn run(self, context: Context) -> Result<Response, Failure> {
-        let current = context.document(context.workflow(&self.id).await?);
+    async fn run(self, context: Context) -> Result<Response, ToolError> {
+        let current = context.instance.workflow(&self.id).await?;
         let version = match &self.version_id {
-            Some(version_id) => Some(context.version(&current, version_id).await?),
+            Some(version_id) => Some(context.instance.version(&current, version_id).await?),
             None => None,
         };
         let (document, budget) = (version.as_ref().unwrap_or(&current), context.budget);
@@ -53,29 +54,16 @@ impl Tool for GetWorkflow {
             .with("id", current.stored().id.as_str())
             .with("versionId", self.version_id)
             .with("nodeName", self.node_name.clone());
-        Ok(match (self.path, &self.node_name) {
-            (Some(path), name) => {
-                let from = Position::new(&path, self.offset, self.char_offset);
-                Response::new(
-                    &value_reply(&document.excerpt(name.as_deref())?.at("", &from.path)?, &from, &call, budget)?,
-                    budget,
-                )
-            }
-            (None, Some(name)) => Response::new(&document.node_reply(name, &call, budget)?, budget),
-            (None, None) => {
-                let rows = document.rows();
-                Response::new(
-                    &paged(
-                        &head(&current, document),
-                        ("nodes", &rows),
-                        self.offset.unwrap_or(0),
-                        (Some(&call), &[]),
-                        budget,
-                    )?,
-                    budget,
-                )
-            }
-        })
+        if let Some(path) = self.path {
+            let from = Position::new(&path, self.offset, self.char_offset);
+            let value = document.excerpt(self.node_name.as_deref())?.at("", &from.path)?;
+            return Ok(Response::new(&value_reply(&value, &from, &call, budget)?, budget));
+        }
+        if let Some(name) = &self.node_name {
+            return Ok(Response::new(&document.node_reply(name, &call, budget)?, budget));
+        }
+        Paging { key: "nodes", rows: &document.rows(), offset: self.offset, again: Some(&call), other_calls: &[] }
+            .respond(&head(&current, document), budget)
     }
 }
 

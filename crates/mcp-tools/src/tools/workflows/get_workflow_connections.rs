@@ -1,8 +1,8 @@
 //! `get_workflow_connections`
 
+use crate::paging::Paging;
 use exec_format::plural;
 use serde_json::json;
-use workflow_edit::paged;
 
 use crate::tools::prelude::*;
 
@@ -19,18 +19,15 @@ impl Tool for GetWorkflowConnections {
     const TOOLSET: Toolset = Toolset::Workflows;
     const ACCESS: Access = Access::Read;
 
-    async fn run(self, context: Context) -> Result<Response, Failure> {
-        let document = context.document(context.workflow(&self.id).await?);
+    async fn run(self, context: Context) -> Result<Response, ToolError> {
+        let document = context.instance.workflow(&self.id).await?;
         let (workflow, links) = (document.stored(), document.links());
-        let reply = Reply::new(
+        let head = Reply::new(
             format!("{} has {}", workflow.name, plural(links.len(), "connection")),
             json!({"id": workflow.id, "versionId": workflow.version_id}),
         );
         let again = Call::new(Self::NAME).with("id", workflow.id.as_str());
-        context
-            .respond(move |budget| {
-                paged(&reply, ("connections", &links), self.offset.unwrap_or(0), (Some(&again), &[]), budget)
-            })
-            .await
+        Paging { key: "connections", rows: &links, offset: self.offset, again: Some(&again), other_calls: &[] }
+            .respond(&head, context.budget)
     }
 }

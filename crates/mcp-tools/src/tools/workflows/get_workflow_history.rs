@@ -1,10 +1,10 @@
 //! `get_workflow_history`
 
+use crate::paging::Paging;
 use exec_format::plural;
-use json_view::Raw;
-use n8n_api::client::Error;
+use n8n_api::client::ListedVersion;
+use n8n_ops::workflows::history;
 use serde_json::json;
-use workflow_edit::paged;
 
 use crate::tools::prelude::*;
 
@@ -35,42 +35,32 @@ impl Tool for GetWorkflowHistory {
     const TOOLSET: Toolset = Toolset::Workflows;
     const ACCESS: Access = Access::Read;
 
-    async fn run(self, context: Context) -> Result<Response, Failure> {
-        let current = context.document(context.workflow(&self.id).await?);
-        let (workflow, offset) = (current.stored(), self.offset.unwrap_or(0));
+    async fn run(self, context: Context) -> Result<Response, ToolError> {
+        let current = context.instance.workflow(&self.id).await?;
+        let (workflow, offset) = (current.stored(), self.offset);
         let again = Call::new(Self::NAME).with("id", workflow.id.as_str()).with("versionId", self.version_id.clone());
-        let head = json!({"id": workflow.id, "currentVersionId": workflow.version_id});
+        let ids = json!({"id": workflow.id, "currentVersionId": workflow.version_id});
         if let Some(version_id) = &self.version_id {
-            let diff = context.version(&current, version_id).await?.diff(&current);
-            let reply =
-                Reply::new(format!("{} from that version to the current one", plural(diff.len(), "change")), head);
-            return context
-                .respond(move |budget| paged(&reply, ("diff", &diff), offset, (Some(&again), &[]), budget))
-                .await;
+            let diff = context.instance.version(&current, version_id).await?.diff(&current);
+            let head =
+                Reply::new(format!("{} from that version to the current one", plural(diff.len(), "change")), ids);
+            return Paging { key: "diff", rows: &diff, offset, again: Some(&again), other_calls: &[] }
+                .respond(&head, context.budget);
         }
-        let read = |row: Raw| {
-            let version_id = row.field_text("versionId");
+        let row = |ListedVersion { version_id, created_at, authors, name }| {
             let is = |known: &Option<String>| (known.as_ref() == Some(&version_id)).then_some(true);
-            let text = |key| current.redactor().view(row).get(key).text().map(String::from);
             Version {
                 current: is(&workflow.version_id),
                 live: is(&workflow.active_version_id),
-                created_at: row.field_text("createdAt"),
-                authors: text("authors"),
-                name: text("name"),
+                created_at,
+                authors,
+                name,
                 version_id,
             }
         };
-        let versions = match context.client().all(&["workflows", &workflow.id, "history"], &Vec::new(), read).await {
-            Err(Error::NotFound | Error::Status { status: 400 | 405, .. }) => {
-                let current = workflow.version_id.as_deref().unwrap_or("unknown");
-                return Err(Failure::new(format!(
-                    "this n8n's API cannot list versions; one whose id you know can still be given as versionId. The current one is {current}"
-                )));
-            }
-            versions => versions?,
-        };
-        let reply = Reply::new(format!("{} has {}", workflow.name, plural(versions.len(), "stored version")), head);
-        context.respond(move |budget| paged(&reply, ("versions", &versions), offset, (Some(&again), &[]), budget)).await
+        let versions: Vec<Version> = history(&context.instance, &current).await?.into_iter().map(row).collect();
+        let head = Reply::new(format!("{} has {}", workflow.name, plural(versions.len(), "stored version")), ids);
+        Paging { key: "versions", rows: &versions, offset, again: Some(&again), other_calls: &[] }
+            .respond(&head, context.budget)
     }
 }

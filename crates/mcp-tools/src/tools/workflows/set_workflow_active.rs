@@ -1,11 +1,9 @@
 //! `set_workflow_active`
 
-use serde_json::json;
+use crate::tools::saved::unconfirmed;
+use n8n_ops::saves::{Activation, ActivationChange, set_active};
 
 use crate::tools::prelude::*;
-use crate::writing::{
-    publish, published_callers, refuse_lost_state, refuse_unseen_draft, unconfirmed_triggers, unpublish,
-};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -34,62 +32,29 @@ impl Tool for SetWorkflowActive {
     const ACCESS: Access = Access::Change;
     const PUBLISHES: bool = true;
 
-    async fn run(self, context: Context) -> Result<Response, Failure> {
-        let (mut current, _lock) = context.locked_workflow(&self.id).await?;
-        let (id, previous, was_archived) =
-            (current.stored().id.clone(), current.stored().active_version_id.clone(), current.stored().archived);
-        let version = match self
-            .version_id
-            .as_deref()
-            .map(str::trim)
-            .filter(|version_id| self.active && Some(*version_id) != current.stored().version_id.as_deref())
-        {
-            Some(version_id) => Some(context.version(&current, version_id).await?),
-            None => None,
+    async fn run(self, context: Context) -> Result<Response, ToolError> {
+        let now = set_active(&context.instance, &self.id, self.active, self.version_id.as_deref()).await?;
+        let done = match now.change {
+            ActivationChange::None if now.active => "was already published at that version",
+            ActivationChange::None => "is not published",
+            ActivationChange::PublishedLatest => "is published as it was saved last",
+            ActivationChange::PublishedVersion => {
+                "is published at that version, with today's settings, as versions hold none"
+            }
+            ActivationChange::Unpublished => "is unpublished",
         };
-        if self.active && self.version_id.is_none() {
-            refuse_unseen_draft(&context, &current, "versionId").await?;
+        let mut message = format!("{} {done}", now.name);
+        if now.was_archived {
+            message += ", and no longer archived";
         }
-        if self.active {
-            refuse_lost_state(&current, version.as_ref().unwrap_or(&current))?;
+        if let Some(names) = &now.broken_callers {
+            message += &format!("; CALLS TO IT NOW FAIL in {names}");
         }
-        if was_archived {
-            let unarchived = context.client().post(&["workflows", &id, "unarchive"], json!({})).await;
-            unarchived.map_err(|error| {
-                format!(
-                    "the workflow is archived, and this n8n's API did not take it out ({error}); do that in the editor"
-                )
-            })?;
-            current = context.read_again(&id).await?;
+        message += &unconfirmed(&now.unconfirmed_triggers);
+        if now.previous_version_id.is_some() {
+            message += "; to go back, publish previousVersionId";
         }
-        let wanted = &version.as_ref().unwrap_or(&current).stored().version_id;
-        let is_so_already =
-            current.stored().active == self.active && (!self.active || *wanted == current.stored().active_version_id);
-        let (now, done) = match (is_so_already, self.active) {
-            (true, true) => (current, "was already published at that version"),
-            (true, false) => (current, "is not published"),
-            (false, true) if version.is_some() => (
-                publish(&context, &current, version.as_ref()).await?,
-                "is published at that version, with today's settings, as versions hold none",
-            ),
-            (false, true) => (publish(&context, &current, None).await?, "is published as it was saved last"),
-            (false, false) => (unpublish(&context, &current).await?, "is unpublished"),
-        };
-        let unconfirmed =
-            if self.active && !is_so_already { unconfirmed_triggers(&context, &now).await } else { String::new() };
-        let now = now.stored();
-        let previous_version_id = previous.filter(|previous| now.active_version_id.as_ref() != Some(previous));
-        // Without drafts, a sub-workflow runs whether it is published or not.
-        let breaks = match !now.active && context.client().has_drafts().await.unwrap_or(false) {
-            true => published_callers(&context, &id).await.ok().flatten(),
-            false => None,
-        };
-        let breaks = breaks.map(|names| format!("; CALLS TO IT NOW FAIL in {names}")).unwrap_or_default();
-        let archive = if was_archived { ", and no longer archived" } else { "" };
-        let back = previous_version_id.as_ref().map(|_| "; to go back, publish previousVersionId").unwrap_or_default();
-        context.reply(
-            format!("{} {done}{archive}{breaks}{unconfirmed}{back}", now.name),
-            Data { id, active: now.active, active_version_id: now.active_version_id.clone(), previous_version_id },
-        )
+        let Activation { id, active, active_version_id, previous_version_id, .. } = now;
+        context.reply(message, Data { id, active, active_version_id, previous_version_id })
     }
 }

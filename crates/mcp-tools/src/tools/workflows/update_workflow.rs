@@ -1,11 +1,10 @@
 //! `update_workflow`
 
-use workflow_edit::{Definition, Object, Op, Operation};
+use crate::tools::saved::respond_to_save;
+use n8n_ops::saves::{Edit, SaveOptions, edit};
+use workflow_edit::{Object, Operation};
 
 use crate::tools::prelude::*;
-use crate::writing::{Change, Terms, update};
-
-const MOST_OPERATIONS: usize = 1000;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -37,50 +36,13 @@ impl Tool for UpdateWorkflow {
     const ACCESS: Access = Access::Change;
     const PUBLISHES: bool = true;
 
-    async fn run(mut self, context: Context) -> Result<Response, Failure> {
+    async fn run(mut self, context: Context) -> Result<Response, ToolError> {
         let notes = self.drop_empty_arguments();
-        let operations = self.operations.unwrap_or_default();
-        if operations.len() > MOST_OPERATIONS {
-            return Err(Failure::new(format!(
-                "{} operations are more than the limit of {MOST_OPERATIONS}",
-                operations.len()
-            )));
-        }
-        let (before, _lock) = context.locked_workflow(&self.id).await?;
-        let mut edited = before.editable()?;
-        let restores = operations.first().filter(|first| first.op == Op::RestoreVersion);
-        let version = match restores {
-            Some(restore) => Some(
-                context
-                    .version(
-                        &before,
-                        restore.version_id.as_deref().ok_or_else(|| Failure::new("restoreVersion needs versionId"))?,
-                    )
-                    .await?,
-            ),
-            None => None,
-        };
-        if let Some(version) = &version {
-            let Definition { nodes, connections, node_groups, .. } = version.editable()?;
-            edited = Definition { nodes, connections, node_groups: node_groups.or(edited.node_groups), ..edited };
-        }
-        edited.name = self.name.unwrap_or(edited.name);
-        self.nodes.into_iter().for_each(|nodes| edited.replace_nodes(nodes, |_| true));
-        self.connections.into_iter().try_for_each(|connections| edited.replace_connections(connections))?;
-        self.settings.into_iter().try_for_each(|settings| edited.merge_settings(settings))?;
-        for (at, operation) in operations.iter().enumerate().skip(usize::from(restores.is_some())) {
-            edited.apply(operation).map_err(|error| format!("nothing was saved: operations[{at}] failed: {error}"))?;
-        }
-        // The secrets of a restored version are its own.
-        version.as_ref().unwrap_or(&before).restore_secrets(&mut edited)?;
-        // The workflow's own name is not part of a version.
-        before.restore_names(&mut edited);
-        let terms = Terms {
-            base_version_id: self.base_version_id,
-            publish: self.publish == Some(true),
-            dry_run: self.dry_run == Some(true),
-        };
-        update(&context, &before, Change { edited, tags: self.tags, notes }, &terms).await
+        let Self { id, operations, name, nodes, connections, settings, tags, base_version_id, dry_run, publish } = self;
+        let changes =
+            Edit { operations: operations.unwrap_or_default(), name, nodes, connections, settings, tags, notes };
+        let options = SaveOptions { base_version_id, publish: publish == Some(true), dry_run: dry_run == Some(true) };
+        respond_to_save(&context, edit(&context.instance, &id, changes, &options).await?)
     }
 }
 

@@ -1,10 +1,11 @@
 //! `validate_workflow`
 
+use crate::paging::Paging;
 use exec_format::plural;
-use workflow_edit::{Document, Object, Severity, import, paged};
+use n8n_ops::workflows::{Validation, validate};
+use workflow_edit::{Document, Object, Severity, import};
 
 use crate::tools::prelude::*;
-use crate::writing::failed_checks;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct ValidateWorkflow {
@@ -30,34 +31,30 @@ impl Tool for ValidateWorkflow {
     const TOOLSET: Toolset = Toolset::Workflows;
     const ACCESS: Access = Access::Read;
 
-    async fn run(self, context: Context) -> Result<Response, Failure> {
-        let (document, id) = match (&self.id, self.workflow) {
-            (Some(id), None) => context
-                .workflow(id)
-                .await
-                .map(|workflow| (workflow.id.clone(), workflow))
-                .map(|(id, workflow)| (context.document(workflow), Some(id)))?,
+    async fn run(self, context: Context) -> Result<Response, ToolError> {
+        let (document, again) = match (&self.id, self.workflow) {
+            (Some(reference), None) => {
+                let stored = context.instance.workflow(reference).await?;
+                let again = Call::new(Self::NAME).with("id", stored.stored().id.as_str());
+                (stored, Some(again))
+            }
             (None, Some(workflow)) => {
                 let imported = import(&serde_json::Value::from(workflow).to_string())
                     .map_err(|error| format!("workflow cannot be read: {error}"))?;
-                (Document::of(&imported.definition, &context.redactor())?, None)
+                (Document::of(&imported.definition, &context.instance.redactor())?, None)
             }
-            _ => return Err(Failure::new("give either id or workflow")),
+            _ => return Err(ToolError::new("give either id or workflow")),
         };
-        let (outside, not_checked) = failed_checks(&context, id.as_deref(), document.checks()).await;
-        let problems = [document.problems(), outside].concat();
+        let Validation { problems, not_checked } = validate(&context.instance, &document).await;
         let errors = problems.iter().filter(|problem| problem.severity == Severity::Error).count();
         let warnings = problems.len() - errors;
-        let message = problems.first().map_or_else(
-            || format!("No problems found{}", if not_checked.is_empty() { "" } else { " in what could be checked" }),
-            |first| format!("{} and {}; first: {first}", plural(errors, "error"), plural(warnings, "warning")),
-        );
-        let reply = Reply::new(message, Head { valid: errors == 0, errors, warnings, not_checked });
-        let again = id.map(|id| Call::new(Self::NAME).with("id", id));
-        context
-            .respond(move |budget| {
-                paged(&reply, ("problems", &problems), self.offset.unwrap_or(0), (again.as_ref(), &[]), budget)
-            })
-            .await
+        let message = match problems.first() {
+            Some(first) => format!("{} and {}; first: {first}", plural(errors, "error"), plural(warnings, "warning")),
+            None if not_checked.is_empty() => "No problems found".into(),
+            None => "No problems found in what could be checked".into(),
+        };
+        let head = Reply::new(message, Head { valid: errors == 0, errors, warnings, not_checked });
+        Paging { key: "problems", rows: &problems, offset: self.offset, again: again.as_ref(), other_calls: &[] }
+            .respond(&head, context.budget)
     }
 }

@@ -1,0 +1,115 @@
+//! A chain of accesses and calls, such as `$('Orders').first().json.customer['e-mail']`, and what n8n means by it.
+
+use std::ops::Range;
+
+/// A field of an item that some code reads.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FieldRead {
+    /// The node whose output is read; `None` for the node's own input.
+    pub node: Option<String>,
+    /// The keys below the item's `json`, without a method call at the end.
+    pub path: Vec<String>,
+    /// Whether the code provides for the field being absent.
+    pub is_guarded: bool,
+}
+
+/// The name of a node or a field, as some code writes it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Name {
+    /// The name, without escapes.
+    pub text: String,
+    /// Where it is written: inside its quotes, or from the dot on in `$node.Orders`.
+    pub place: Range<usize>,
+    /// The quote around it, if any.
+    pub quote: Option<char>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Chain {
+    /// The variable that it starts at.
+    pub(super) root: String,
+    /// What follows `$` in the name of that variable, or `_` in Python, if it is one of n8n's own.
+    pub(super) builtin: Option<String>,
+    pub(super) steps: Vec<Step>,
+    pub(super) place: Range<usize>,
+    pub(super) is_guarded: bool,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Step {
+    /// `.name`, `['name']` or `[0]`.
+    Key(Name),
+    /// A call, with its first argument if that is a plain string.
+    Call(Option<Name>),
+    /// `[expression]`.
+    Computed,
+}
+
+impl Step {
+    fn key(&self) -> Option<&str> {
+        if let Self::Key(name) = self { Some(&name.text) } else { None }
+    }
+}
+
+impl Chain {
+    /// The node that it starts by naming.
+    pub(super) fn node(&self) -> Option<&Name> {
+        match (self.builtin.as_deref()?, self.steps.first()?) {
+            ("" | "items", Step::Call(name)) => name.as_ref(),
+            ("node", Step::Key(name)) => Some(name),
+            _ => None,
+        }
+    }
+
+    pub(super) fn field_read(&self) -> Option<FieldRead> {
+        let node = self.node();
+        let below_json = match (self.builtin.as_deref()?, self.steps.as_slice()) {
+            ("json", steps) => steps,
+            ("input", steps) => after_json(after_choice_of_item(steps)?)?,
+            ("", [_, steps @ ..]) if node.is_some() => after_json(after_choice_of_item(steps)?)?,
+            ("node", [_, steps @ ..]) if node.is_some() => after_json(steps)?,
+            _ => return None,
+        };
+        let path = leading_keys(below_json);
+        if path.is_empty() {
+            return None;
+        }
+        Some(FieldRead { node: node.map(|name| name.text.clone()), path, is_guarded: self.is_guarded })
+    }
+
+    pub(super) fn access_path(&self) -> Vec<String> {
+        std::iter::once(self.root.clone()).chain(leading_keys(&self.steps)).collect()
+    }
+
+    pub(super) fn has_keys_in_a_row(&self, first: &str, second: &str) -> bool {
+        let names = std::iter::once(Some(self.root.as_str())).chain(self.steps.iter().map(Step::key));
+        names.zip(&self.steps).any(|(name, next)| name == Some(first) && next.key() == Some(second))
+    }
+
+    pub(super) fn has_key(&self, key: &str) -> bool {
+        self.steps.iter().any(|step| step.key() == Some(key))
+    }
+}
+
+/// What follows `.item`, `.first()` or `.last()`.
+fn after_choice_of_item(steps: &[Step]) -> Option<&[Step]> {
+    match steps {
+        [choice, rest @ ..] if choice.key() == Some("item") => Some(rest),
+        [choice, Step::Call(_), rest @ ..] if matches!(choice.key(), Some("first" | "last")) => Some(rest),
+        _ => None,
+    }
+}
+
+fn after_json(steps: &[Step]) -> Option<&[Step]> {
+    let (first, rest) = steps.split_first()?;
+    (first.key() == Some("json")).then_some(rest)
+}
+
+/// The keys at the start of `steps`. One that is called is a method, and no field.
+fn leading_keys(steps: &[Step]) -> Vec<String> {
+    let mut keys: Vec<String> = steps.iter().map_while(Step::key).map(String::from).collect();
+    if matches!(steps.get(keys.len()), Some(Step::Call(_))) {
+        keys.pop();
+    }
+    keys
+}

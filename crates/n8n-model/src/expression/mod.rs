@@ -1,0 +1,117 @@
+//! The `{{ }}` expressions and the programs in a node's parameters.
+//!
+//! [`analyse`] is the one reader of both. JavaScript goes through a real parser, so a string or a comment is never taken
+//! for code. Python, and JavaScript that does not parse, go through a scanner that knows only strings and comments.
+//! Both give chains of accesses, and all that is known about reads and references follows from those.
+
+mod blocks;
+mod chain;
+mod parameters;
+mod parser;
+mod scanner;
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+pub use self::blocks::{Block, blocks, with_blocks_replaced};
+use self::chain::Chain;
+pub use self::chain::{FieldRead, Name};
+pub use self::parameters::{Expression, expressions, holds_workflow};
+
+/// What a text is written in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Language {
+    /// Text with JavaScript between `{{` and `}}`.
+    Template,
+    /// The body of an async function.
+    JavaScript,
+    /// Python.
+    Python,
+}
+
+/// Why some JavaScript cannot run.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SyntaxError {
+    /// What the parser says.
+    pub message: String,
+    /// The line of the text, from 1.
+    pub line: usize,
+}
+
+/// What some code reads and uses.
+#[derive(Debug, Clone, Default)]
+pub struct Analysis {
+    /// The first one. Python is not checked.
+    pub syntax_error: Option<SyntaxError>,
+    /// Whether some of it was only scanned, so that a variable may have been taken for a global.
+    pub is_approximate: bool,
+    /// The names that it uses and does not declare, with `this` and `import` where it has those.
+    pub globals: BTreeSet<String>,
+    /// Where its comments stand.
+    pub comments: Vec<Range<usize>>,
+    has_try: bool,
+    chains: Vec<Chain>,
+}
+
+/// Reads `text`. Any text will do, however large or deeply nested.
+pub fn analyse(text: &str, language: Language) -> Analysis {
+    let mut analysis = Analysis::default();
+    match language {
+        Language::Python => scanner::scan(text, 0..text.len(), language, &mut analysis),
+        Language::JavaScript => {
+            if !parser::parse(text, 0..text.len(), language, &mut analysis) {
+                scanner::scan(text, 0..text.len(), language, &mut analysis);
+            }
+        }
+        Language::Template => {
+            let mut blocks = blocks(text).peekable();
+            while let Some(block) = blocks.next() {
+                if !parser::parse(text, block.code.clone(), language, &mut analysis) {
+                    // A `}}` in the code has often ended it early, and its author's code goes on after that.
+                    let end = blocks.peek().map_or(text.len(), |next| next.whole.start);
+                    scanner::scan(text, block.code.start..end, language, &mut analysis);
+                }
+            }
+        }
+    }
+    analysis.chains.sort_by_key(|chain| chain.place.start);
+    analysis
+}
+
+impl Analysis {
+    /// The item fields that it plainly reads, in order. Variables are not followed.
+    pub fn field_reads(&self) -> impl Iterator<Item = FieldRead> {
+        self.chains.iter().filter_map(Chain::field_read)
+    }
+
+    /// The nodes that it names, in order.
+    pub fn node_references(&self) -> impl DoubleEndedIterator<Item = &Name> {
+        self.chains.iter().filter_map(Chain::node)
+    }
+
+    /// Each variable with the keys that are read below it, such as `order`, `customer`, `email`.
+    pub fn access_paths(&self) -> impl Iterator<Item = Vec<String>> {
+        self.chains.iter().map(Chain::access_path)
+    }
+
+    /// Whether it reads `key` on the way down `path`, or reads or calls it at the end of that.
+    pub fn applies(&self, key: &str, path: &[String]) -> bool {
+        let Some(last) = path.last() else { return false };
+        path.iter().any(|own| own == key) || self.chains.iter().any(|chain| chain.has_keys_in_a_row(last, key))
+    }
+
+    /// Whether it provides for a node that has not run.
+    pub fn expects_missing_nodes(&self) -> bool {
+        self.has_try || self.chains.iter().any(|chain| chain.has_key("isExecuted"))
+    }
+
+    /// Only what is read on one line of `text`, which this is the analysis of. Lines count from 1.
+    #[must_use]
+    pub fn on_line(mut self, text: &str, line: usize) -> Self {
+        let mut lengths = text.split_inclusive('\n').map(str::len);
+        let start: usize = lengths.by_ref().take(line.saturating_sub(1)).sum();
+        let end = start + lengths.next().unwrap_or(0);
+        self.chains.retain(|chain| chain.place.start < end && chain.place.end > start);
+        self
+    }
+}

@@ -1,0 +1,132 @@
+//! What expressions and programs read.
+#![cfg(test)]
+
+use n8n_model::expression::{Language, analyse, blocks};
+
+fn reads(text: &str, language: Language) -> Vec<String> {
+    let analysis = analyse(text, language);
+    let written = analysis.field_reads().map(|read| {
+        let node = read.node.map(|node| format!("{node}: ")).unwrap_or_default();
+        format!("{node}{}{}", read.path.join("/"), if read.is_guarded { "?" } else { "" })
+    });
+    written.collect()
+}
+
+fn nodes(text: &str, language: Language) -> Vec<String> {
+    analyse(text, language).node_references().map(|name| name.text.clone()).collect()
+}
+
+#[test]
+fn each_way_to_read_a_field_is_found() {
+    let text = "={{ $json.a.b.trim() }} {{ $input.first().json['e-mail'][0] }} {{ $('It\\'s').item.json.c }} \
+        {{ $node[\"Old\"].json.d }} {{ `${$json.e}` }} {{ {x: $json.f} }} $json.prose {{ '$json.quoted' }}";
+    assert_eq!(reads(text, Language::Template), ["a/b", "e-mail/0", "It's: c", "Old: d", "e", "f"]);
+}
+
+#[test]
+fn a_read_is_guarded_only_by_what_surrounds_it() {
+    for (code, expected) in [
+        ("$json.a?.b", &["a/b?"][..]),
+        ("$json.a ?? 0", &["a?"]),
+        ("$if($json.a, 1, 2)", &["a?"]),
+        ("typeof $json.a", &["a?"]),
+        ("$json.a === undefined", &["a?"]),
+        ("$json.a.isEmpty()", &["a?"]),
+        ("'https://example.com/?id=' + $json.a", &["a"]),
+        ("($json.a || 0) + $json.b", &["a?", "b"]),
+        ("$json.nullable", &["nullable"]),
+    ] {
+        assert_eq!(reads(&format!("={{{{ {code} }}}}"), Language::Template), expected, "{code}");
+    }
+}
+
+#[test]
+fn strings_comments_and_variables_name_no_node() {
+    let code = r#"
+        // $('Commented')
+        const html = `<script>$('#btn').click()</script> ${$('Real').first().json.id}`;
+        const greeting = _('Hello'), pattern = /\$\('Regex'\)/;
+        function scrape(page) { const $ = cheerio.load(page); return $('h1').text(); }
+        return await Promise.all([$node.Dotted.json, $items("Older")]);"#;
+    assert_eq!(nodes(code, Language::JavaScript), ["Real", "Dotted", "Older"]);
+}
+
+#[test]
+fn python_has_its_own_sign_and_comments() {
+    let code = "# _('Commented')\ntext = \"_('Quoted')\"\nline = f\"{_('Formatted').first().json.a}\"\nreturn _(\"Real\").all() + [_json.b]";
+    assert_eq!(nodes(code, Language::Python), ["Formatted", "Real"]);
+    assert_eq!(reads(code, Language::Python), ["Formatted: a?", "b?"]);
+}
+
+#[test]
+fn a_name_says_where_it_is_written() {
+    for (text, language) in [
+        ("=é {{ $('Ünï').item }} {{ {a: $node.Plain} }}", Language::Template),
+        ("'é'; $('Ünï'); $node.Plain; )", Language::JavaScript),
+    ] {
+        let analysis = analyse(text, language);
+        let places: Vec<_> =
+            analysis.node_references().map(|name| (text.get(name.place.clone()).unwrap(), name.quote)).collect();
+        assert_eq!(places, [("Ünï", Some('\'')), (".Plain", None)]);
+    }
+}
+
+#[test]
+fn a_syntax_error_has_its_line_and_the_references_are_still_found() {
+    let analysis = analyse("const a = $('First').all();\nconst b = ;\n// $('Commented')", Language::JavaScript);
+    assert_eq!(analysis.syntax_error.as_ref().map(|error| error.line), Some(2));
+    assert_eq!(analysis.node_references().count(), 1);
+    assert!(analyse("let a; let a;", Language::JavaScript).syntax_error.is_some());
+    assert!(analyse("const package = await x(); return package;", Language::JavaScript).syntax_error.is_none());
+    // n8n ends a block at the first two braces.
+    let cut_short = "={{ JSON.stringify({a: {b: 1}}, $('Later').item) }}";
+    assert!(analyse(cut_short, Language::Template).syntax_error.is_some());
+    assert_eq!(nodes(cut_short, Language::Template), ["Later"]);
+}
+
+#[test]
+fn globals_are_the_names_that_are_not_declared() {
+    let analysis = analyse(
+        "function f(require) { return require; } const x = fetch; this.y; import('z'); w = x.process;",
+        Language::JavaScript,
+    );
+    assert_eq!(Vec::from_iter(analysis.globals), ["fetch", "import", "this", "w"]);
+}
+
+#[test]
+fn blocks_end_as_n8n_ends_them() {
+    let text = r"a \{{ b {{ c \}} d }} e {{ f";
+    assert_eq!(Vec::from_iter(blocks(text).map(|block| text.get(block.code).unwrap())), [r" c \}} d ", " f"]);
+}
+
+#[test]
+fn no_nesting_overflows_the_stack() {
+    let openers = [
+        "(",
+        "[",
+        "{a:",
+        "(')',",
+        "!",
+        "a=",
+        "a=>",
+        "a?b:",
+        "new ",
+        "a+",
+        "a.",
+        "a**",
+        "if(a)",
+        "`${",
+        "f(",
+        "class A{b(){",
+    ];
+    // A thread of the size that async runtimes give.
+    let thread = std::thread::Builder::new().stack_size(2 << 20).spawn(move || {
+        for opener in openers {
+            for depth in [10, 30, 900, 12_000, 300_000] {
+                let code = format!("$('Found');\nx = {}a", opener.repeat(depth));
+                assert_eq!(nodes(&code, Language::JavaScript), ["Found"], "{opener} {depth}");
+            }
+        }
+    });
+    thread.unwrap().join().unwrap();
+}
