@@ -21,7 +21,7 @@ fn shown(value: &Value) -> String {
 #[test]
 fn every_recorded_case_holds() {
     let mut faults = Vec::new();
-    for file in ["forms", "services"] {
+    for file in ["forms", "operators", "services"] {
         let path = format!("{}/../../fixtures/redaction/{file}.jsonl", env!("CARGO_MANIFEST_DIR"));
         for line in std::fs::read_to_string(path).unwrap().lines() {
             let case: Value = serde_json::from_str(line).unwrap();

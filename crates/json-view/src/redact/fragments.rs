@@ -12,13 +12,25 @@ use super::languages;
 
 /// A part of every English name that [`Secrecy`](super::Secrecy) knows.
 #[rustfmt::skip]
-const OF_NAMES: [&str; 24] = [
-    "pass", "pwd", "secr", "token", "key", "auth", "cookie", "sig", "cred", "jwt", "bearer", "hmac", "pat", "otp", "cvv",
+const OF_NAMES: [&str; 25] = [
+    "pass", "pw", "psk", "secr", "token", "key", "auth", "cookie", "sig", "cred", "jwt", "bearer", "hmac", "pat", "otp", "cvv",
     "cvc", "mnemonic", "sessid", "pin", "recovery", "backup", "scratch", "seed", "securestring",
 ];
 /// What marks a secret in text that has no name for it.
-const SIGNS: [&str; 10] =
-    [" -p", " -a", " -u", " -w", "--user", "basic ", "buffer.from", "btoa(", "identified by", "@tcp("];
+const SIGNS: [&str; 12] = [
+    " -p",
+    " -a",
+    " -u",
+    " -w",
+    "--user",
+    "basic ",
+    "buffer.from",
+    "btoa(",
+    "identified by",
+    "@tcp(",
+    "net user",
+    "jdbc:oracle",
+];
 const URL_MARKS: [&str; 2] = ["://", r":\/\/"];
 const TABLE_BITS: u32 = 15;
 
@@ -48,8 +60,12 @@ static FINDER: LazyLock<Finder> = LazyLock::new(|| {
     let (texts, kinds): (Vec<&str>, Vec<Fragment>) =
         lists.into_iter().flat_map(|(texts, kind)| texts.iter().map(move |text| (*text, kind))).unzip();
     let mut starts = Box::new([false; 1 << TABLE_BITS]);
-    for [a, b, c] in texts.iter().filter_map(|text| text.as_bytes().first_chunk()) {
-        starts.get_mut(slot([*a, *b, *c, 0])).into_iter().for_each(|start| *start = true);
+    for text in &texts {
+        let &[a, b, ref rest @ ..] = text.as_bytes() else { continue };
+        // After a fragment of two bytes, any third may come.
+        for c in rest.first().map_or(0..=u8::MAX, |c| *c..=*c) {
+            starts.get_mut(slot([a, b, c, 0])).into_iter().for_each(|start| *start = true);
+        }
     }
     let mut builder = AhoCorasick::builder();
     builder.ascii_case_insensitive(true).start_kind(StartKind::Anchored).match_kind(MatchKind::LeftmostLongest);
@@ -79,8 +95,8 @@ pub(super) fn next(text: &[u8], starts: Range<usize>) -> Option<(Range<usize>, F
             continue;
         }
         for place in at..end.min(at + 16) {
-            let is_candidate =
-                text.get(place..).and_then(<[u8]>::first_chunk).is_some_and(|[a, b, c]| may_start([*a, *b, *c, 0]));
+            let byte = |offset: usize| text.get(place + offset).copied().unwrap_or(0);
+            let is_candidate = may_start([byte(0), byte(1), byte(2), 0]);
             if let Some(found) = is_candidate.then(|| at_place(place)).flatten() {
                 return Some(found);
             }

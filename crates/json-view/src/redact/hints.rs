@@ -66,7 +66,8 @@ impl Hints {
 
 /// The most that `word` could say as the whole of a name or as a part of one.
 fn secrecy_of_word(word: &str) -> Secrecy {
-    let starts_a_name = ["recovery", "backup", "scratch", "seed", "bearer", "createhmac", "securestring"];
+    let starts_a_name =
+        ["recovery", "backup", "scratch", "seed", "bearer", "createhmac", "securestring", "convertto-securestring"];
     match starts_a_name.iter().any(|start| word.eq_ignore_ascii_case(start)) {
         true => Secrecy::Text,
         false => Secrecy::of_key(word).max(Secrecy::of_query_key(word).min(Secrecy::IfToken)),

@@ -85,6 +85,12 @@ impl Secrecy {
             _ if says_it_is_absent(text) => false,
             // The symbol of a currency.
             Self::Text if text.len() <= 5 && text.bytes().all(|byte| byte.is_ascii_uppercase()) => false,
+            // A title, such as that of a ticket or a biscuit.
+            Self::Text
+                if crate::pattern!("^[A-Z][a-z]{2,}(?: [A-Za-z][a-z]+)+$").is_match(text) && !has_scheme(text) =>
+            {
+                false
+            }
             Self::IfToken => looks_like_token(text),
             Self::UnlessWords => {
                 let is_login = text.len() >= 8 && text.contains(':') && !text.contains([' ', '/']);
@@ -120,13 +126,17 @@ const SECRET_KEYS: &str = "api access secret private signing encryption license 
     application service account consumer client functions shared admin role ssh hmac webhook security stream activation \
     recovery";
 /// Words before `key` that make it the id of a thing.
-const OPEN_KEYS: &str = "idempotency session output input memory public partition primary cache dedupe deduplication sort \
+const OPEN_KEYS: &str = "idempotency session output input memory public partition primary cache dedup dedupe deduplication sort \
     foreign object row issue project destination source group unique lookup s3 file publishable customer order item \
     product contact subscriber record entity entry document invoice event message thread ticket task job field column \
     table parent external business natural surrogate composite correlation routing resource definition template \
     campaign category variant sku location store date day match join image asset blob storage bucket folder \
     translation meta attribute property flag feature workflow step node form question option registrant";
 const OPEN_PASSES: &str = "boarding day season first second gate bus ski guest event";
+
+fn has_scheme(text: &str) -> bool {
+    ["Bearer ", "Basic ", "Token ", "Bot "].iter().any(|scheme| text.starts_with(scheme))
+}
 
 fn is_in(table: &str, word: &str) -> bool {
     table.split(' ').any(|listed| listed == word)
@@ -139,9 +149,8 @@ fn of_word(before: &str, word: &str) -> Secrecy {
         "pwd" | "otp" | "totp" | "cvv" | "cvc" | "mnemonic" | "secrets" | "passwords" => Secrecy::Always,
         "code" | "codes" if follows("recovery backup scratch otp totp") => Secrecy::Always,
         "phrase" if follows("recovery seed secret pass") => Secrecy::Always,
-        "authorization" | "authorisation" | "cookie" | "cookies" | "jwt" | "bearer" | "apikeys" | "pin" => {
-            Secrecy::Text
-        }
+        "authorization" | "authorisation" | "cookie" | "cookies" | "jwt" | "bearer" | "apikeys" | "pin" | "pw"
+        | "psk" => Secrecy::Text,
         "pass" if before.is_empty() || follows("db smtp user admin mail ftp auth") => Secrecy::Text,
         "pass" if follows(OPEN_PASSES) => Secrecy::None,
         "token" | "tokens" if follows(OPEN_TOKENS) => Secrecy::None,

@@ -55,7 +55,9 @@ pub(super) fn secrecy(words: &[String]) -> Secrecy {
         Secrecy::Text
     } else if DOUBTFUL_WORDS.contains(&last)
         || password_phrases.iter().any(|phrase| name.contains(phrase))
-        || words.iter().any(is_password_word)
+        || words
+            .iter()
+            .any(|word| is_password_word(word) || password_endings.iter().any(|ending| word.ends_with(ending)))
     {
         Secrecy::UnlessWords
     } else if KEY_WORDS.contains(&last) {

@@ -43,7 +43,12 @@ impl Literals {
         }
         let (quoted, in_url) =
             (serde_json::Value::from(secret).to_string(), utf8_percent_encode(secret, URL_COMPONENT).to_string());
+        // Forms are escaped more strictly, and libraries differ on the star.
+        let in_form = in_url.replace('!', "%21").replace('\'', "%27").replace('(', "%28").replace(')', "%29");
         let forms = [
+            in_form.replace('*', "%2A").replace("%20", "+"),
+            in_form.replace('*', "%2A"),
+            in_form.replace('~', "%7E").replace("%20", "+"),
             in_url.replace("%20", "+"),
             in_url,
             // A whole URL keeps its own signs.

@@ -8,6 +8,10 @@ use crate::{Kind, Raw, View};
 /// A sheet may have a title above its header.
 const HEADER_WITHIN_ROWS: usize = 5;
 
+/// The keys, beside those that end in "name" or "key", whose value says what the object's other value is.
+const NAMING_KEYS: [&str; 11] =
+    ["field", "fieldId", "header", "label", "column", "title", "setting", "question", "param", "parameter", "variable"];
+
 /// What is known about a value from its place.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Context {
@@ -42,7 +46,8 @@ impl<'a> Siblings<'a> {
 
     pub(crate) fn of_entry(&mut self, key: &str, value: Raw) -> Context {
         let parent = self.parent;
-        let is_value = (ends_with(key, "value") || key == "val") && key != "leftValue";
+        let is_value =
+            (ends_with(key, "value") || matches!(key, "val" | "answer" | "Answer" | "input")) && !is_left_side(key);
         let named = if is_value { *self.named.get_or_insert_with(|| named(parent)) } else { Secrecy::None };
         let has_any = |names: &[&str]| parent.entries().any(|(key, _)| names.iter().any(|name| ends_with(&key, name)));
         let own = match Secrecy::of_key(key) {
@@ -128,13 +133,22 @@ fn is_kubernetes_secret(object: Raw, data: Raw) -> bool {
 
 fn named(object: Raw) -> Secrecy {
     let is_name = |key: &str| {
-        (ends_with(key, "name") && key != "cachedResultName")
+        // A cached name is the label of what was chosen, and not that of the field.
+        (ends_with(key, "name") && !key.starts_with("cached"))
             || ends_with(key, "key")
-            || matches!(key, "field" | "fieldId" | "header" | "label" | "column" | "title")
+            || NAMING_KEYS.iter().any(|naming| key.eq_ignore_ascii_case(naming))
     };
     let of_entry = |(key, value): (std::borrow::Cow<str>, Raw)| {
+        // A validation error gives the way to the field.
+        let value = if key == "loc" { value.elements().take(20).last()? } else { value };
         let text = value.text().filter(|_| value.json().len() < 300)?;
-        if key == "leftValue" {
+        if key == "id" && text.starts_with("https://") && text.contains("/secrets/") {
+            return Some(Secrecy::Always);
+        }
+        if matches!(&*key, "path" | "loc") && !text.contains('/') {
+            return Some(Secrecy::of_key(&text));
+        }
+        if is_left_side(&key) {
             // A condition that compares a secret field holds the secret on its other side.
             let field = text.trim_end_matches(['}', ' ', ']', '\'', '"']).rsplit(['.', '\'', '"']).next()?;
             return Some(Secrecy::of_key(field));
@@ -145,6 +159,11 @@ fn named(object: Raw) -> Secrecy {
         is_name(&key).then(|| Secrecy::of_key(&text))
     };
     object.entries().filter_map(of_entry).max().unwrap_or(Secrecy::None)
+}
+
+/// Whether `key` holds the first of the two things that a condition compares.
+fn is_left_side(key: &str) -> bool {
+    key.starts_with("left")
 }
 
 fn ends_with(key: &str, ending: &str) -> bool {

@@ -42,9 +42,19 @@ pub(super) fn is_plain_word(text: &str) -> bool {
 /// "required", or the public address of a coin.
 pub(super) fn says_it_is_absent(text: &str) -> bool {
     let absent = pattern!(
-        r"^0x[0-9a-fA-F]{40}$|^=?(?:(?:Bearer|Basic|Token) ?)?(?:undefined|null|\[object Object\])?$|^(?i-u:required|missing|invalid|expired|revoked|incorrect|n/a)$"
+        r"^0x[0-9a-fA-F]{40}$|^=?(?:(?:Bearer|Basic|Token) ?)?(?:undefined|null|\[object Object\])?$|^(?i-u:required|missing|invalid|expired|revoked|incorrect|n/a|passed|failed|unauthori[sz]ed|forbidden)$"
     );
-    text.len() < 50 && absent.is_match(text)
+    text.len() < 60 && (absent.is_match(text) || is_outcome_code(text))
+}
+
+/// Whether `text` is a code such as `invalid_grant`, `PASSWORD_TOO_WEAK`, `AccessDenied` or `ETIMEDOUT`.
+fn is_outcome_code(text: &str) -> bool {
+    const OUTCOMES: &str = "denied error exceeded exception expired failed invalid mismatch missing not pending required \
+        revoked timeout too unauthorized validation weak";
+    let is_code = pattern!(r"^(?:[a-z]+(?:[_.][a-z]+)+|[A-Z]+(?:_[A-Z]+)+|(?:[A-Z][a-z]+){2,})$").is_match(text);
+    let names_outcome =
+        || super::keys::words(text).iter().any(|word| OUTCOMES.split(' ').any(|outcome| outcome == word));
+    (is_code && names_outcome()) || pattern!("^E(?:CONN|TIMED|NOT|ACCES|HOST|AI_)[A-Z]*$").is_match(text)
 }
 
 /// Whether `text` is a phrase about a field, such as an API's complaint, and not a passphrase.
@@ -52,6 +62,7 @@ pub(super) fn is_about_the_field(text: &str) -> bool {
     let complaint = pattern!(
         r"(?x-u) (?i: \b(?: expired | invalid | required | missing | incorrect | revoked | malformed | unauthori[sz]ed | blank
               | characters | obligatoire | invalide | requerid[oa] | obligatori[oa] | erforderlich | abgelaufen
+              | mindestens | zeichen | au\x20moins | doit | debe | deve | caracteres | caratteri | almeno | tekens | minimaal
               | (?:must|should|cannot|can't|may\x20not)\x20(?:be|not|contain|have|include|match)
               | too\x20(?:short|long|weak|common|similar|simple) | at\x20least | is\x20(?:empty|wrong|weak)
               | not\x20(?:be|match|valid|found|provided|set|allowed|correct|strong) | doesn't\x20match )\b )

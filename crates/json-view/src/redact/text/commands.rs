@@ -20,7 +20,13 @@ const IN_CODE: &str = r#"(?x)
     | createHmac\(\s*["'][A-Za-z0-9-]+["']\s*,\s*["'`]([^"'`]+)["'`]
     | (?:Buffer\.from|btoa)\(\s*["'`][^\s:"'`]+:([^\s"'`]+)["'`]
     | (?:PASSWORD|IDENTIFIED\ BY)\ +'([^']+)'
-    | [A-Za-z0-9_]:(\S+)@tcp\("#;
+    | [A-Za-z0-9_]:(\S+)@tcp\(
+    | jdbc:oracle:[a-z]+:[A-Za-z0-9_$]+/([^\s@]+)@
+    | ConvertTo-SecureString\x20+(?:-String\x20+)?["']([^"'\n]+)["']
+    | echo\x20+["']?[A-Za-z0-9_.-]+:([^\s"']+)["']?\x20*\|\x20*(?:sudo\x20+)?chpasswd
+    | net\x20user\x20+\S+\x20+"?([^\s"/*][^\s"]*)"?\x20*(?:/[a-zA-Z]|$|\n)
+    | lftp\x20(?:[^\n|;&]*?\x20)??-u\x20*["']?[^\s,]+,([^\s"']+)
+    | (?:auth\s*=\s*|BasicAuth)\(\s*["'][^"'\n]+["']\s*,\s*["']([^"'\n]+)["']"#;
 
 pub(super) fn find(text: &str, found: &mut Vec<Found>) {
     let is_variable = |word: &str| pattern!(r"^\$[A-Za-z_]+$|^\$\(").is_match(word);
@@ -28,7 +34,7 @@ pub(super) fn find(text: &str, found: &mut Vec<Found>) {
         let passwords = captured(pattern!(AFTER_FLAG), text).filter(|password| !is_variable(password.as_str()));
         found.extend(passwords.map(|password| Found::from(password.range())));
     }
-    if text.contains(['-', '(', '\'']) {
+    if text.contains(['-', '(', '\'', '/', '|']) {
         // `docker run -u 1000:1000` names a user and a group.
         let is_secret = |word: &str| !is_variable(word) && word.parse::<u16>().is_err();
         found.extend(
@@ -44,4 +50,15 @@ pub(super) fn find(text: &str, found: &mut Vec<Found>) {
         };
         found.extend(after_scheme.filter(|word| is_credential(word.as_str())).map(|word| Found::from(word.range())));
     }
+}
+
+/// The last part of `host:port:user:password`, as the sellers of proxies write them.
+pub(super) fn proxy_password(text: &str) -> Option<Found> {
+    if text.len() > 300 || text.bytes().filter(|byte| *byte == b':').count() != 3 {
+        return None;
+    }
+    let password =
+        captured(pattern!(r"^[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)+:[0-9]{2,5}:[A-Za-z][^\s:]*:([^\s:]{6,})$"), text)
+            .next()?;
+    Some(password.range().into())
 }

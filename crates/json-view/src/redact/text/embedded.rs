@@ -12,11 +12,13 @@ pub(super) fn in_template(text: &str, secrecy: Secrecy, found: &mut Vec<Found>) 
     for code in pattern!(r"(?s)\{\{.*?\}\}").find_iter(text) {
         outside.push(from..code.start());
         from = code.end();
-        for groups in pattern!(r#"([(\[]\s*)?(?:'([^']*)'|"([^"]*)"|`([^`]*)`)"#).captures_iter(code.as_str()) {
+        for groups in
+            pattern!(r#"((?:\$\w*\(|[(\[])\s*)?(?:'([^']*)'|"([^"]*)"|`([^`]*)`)"#).captures_iter(code.as_str())
+        {
             let Some(literal) = groups.iter().skip(2).flatten().next() else { continue };
-            // In brackets it is the name of a node or a field, unless it looks like no name.
             let is_whole = code.as_str().trim_matches(['{', '}', ' ']).len() == literal.len() + 2;
-            let is_name = groups.get(1).is_some() && (literal.len() < 20 || code.as_str().contains("$fromAI"));
+            // A template's own `$` functions take names. In other brackets, only a short text is one.
+            let is_name = groups.get(1).is_some_and(|opening| opening.as_str().starts_with('$') || literal.len() < 20);
             let is_secret = !is_name && looks_random(literal.as_str(), 8);
             if is_secret || (is_whole && secrecy.covers_text(literal.as_str())) {
                 found.push(Found::from(code.start() + literal.start()..code.start() + literal.end()));

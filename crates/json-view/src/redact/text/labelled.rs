@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use super::code::{is_code, is_variable};
 use super::{Found, captured};
 use crate::pattern;
 use crate::redact::values::{is_about_the_field, is_placeholder, is_plain_word, looks_random, looks_secret};
@@ -19,7 +20,9 @@ pub(super) fn find(text: &str, found: &mut Vec<Found>) {
             continue;
         };
         from = label.end;
-        if let Some(Found { place, spreads }) = label.value().or_else(|| label.value_further_on()) {
+        if let Some(Found { place, spreads }) =
+            label.value().or_else(|| label.value_further_on()).or_else(|| label.password_after_words())
+        {
             from += place.end;
             found.push(Found { place: label.end + place.start..label.end + place.end, spreads });
         }
@@ -69,6 +72,7 @@ impl<'t> Label<'t> {
                   | \\*["'`]\s*,\s*
                   | (?:</[a-z]+>|\*\*)*\x20?[:：] (?:\s*(?:</?[a-z]+(?:\x20[^<>]*)?/?>|&nbsp;)|\*\*\x20)+ \s*
                   | (?:\\*["'`]\]?|\*\*)?[\ \t]*(?::\ ?str(?:ing)?\ ?=|=>|:=|={1,3}|:|：|%3[Dd])[\ \t]*
+                  | (?:\]|%5[Dd])(?:=|%3[Dd]) | \)=\(
                   | > | \ + )"#
         );
         let link = link.find(self.rest)?.as_str();
@@ -94,7 +98,9 @@ impl<'t> Label<'t> {
 
     /// A value without quotes. Code and prose stand in the same places.
     fn unquoted(&self, link: &str, value: &str) -> Option<Found> {
-        let line = value.split(['\n', '\r', '"', '\'', '`', '\\']).next()?;
+        // A quote in the middle of a word is a part of it.
+        let line_end = pattern!(r#"[\n\r\\]|["'`](?:[^A-Za-z0-9]|$)"#).find(value);
+        let line = value.get(..line_end.map_or(value.len(), |end| end.start()))?;
         if self.name.to_ascii_lowercase().ends_with("cookie") && link.contains(':') {
             return line.contains('=').then(|| Found::from(0..line.len()));
         }
@@ -130,10 +136,13 @@ impl<'t> Label<'t> {
         {
             return Some(place.into());
         }
+        if let Some(words) = self.passphrase(link, value) {
+            return Some(Found { place: 0..words.len(), spreads: true });
+        }
         // A plain word is a password if its line says nothing else. It may still be an ordinary one.
         let ends_line = pattern!(r"^[ \t]*(?:$|\r?\n[ \t]*(?:$|[^ \t})\]])|<|\\[rn]| #)").is_match(after);
         let is_complaint =
-            pattern!(r"(?i-u)\b(?:invalid|wrong|incorrect|missing|bad|forgot|using) $").is_match(lead(self.before));
+            pattern!(r"(?i-u)\b(?:(?:invalid|wrong|incorrect|missing|bad|forgot|using) |(?:error|failed|unexpected|could not|cannot|unable)\b[\w ]*)$").is_match(lead(self.before));
         let is_ordinary = pattern!(
             "(?i-u)^(?:yes|no|none|nil|string|text|number|boolean|optional|hidden|same|unchanged|changed|updated|reset|empty|wrong|unknown|enabled|disabled|valid|failed|success|error)$"
         );
@@ -141,6 +150,17 @@ impl<'t> Label<'t> {
         let is_password = link.contains([':', '：']) && self.secrecy >= Secrecy::Text && is_long_enough && ends_line;
         (is_password && !is_complaint && !is_ordinary.is_match(word) && Secrecy::of_key(word) == Secrecy::None)
             .then_some(Found { place, spreads: word.len() >= 12 })
+    }
+
+    /// The few small words that fill the line after "Password:", unless they are a sentence.
+    fn passphrase<'v>(&self, link: &str, value: &'v str) -> Option<&'v str> {
+        let words = pattern!(r"^((?:[a-z]{3,} ){2,7}[a-z0-9]{2,}) *(?:$|[\r\n<])").captures(value)?.get(1)?.as_str();
+        let is_sentence = pattern!(
+            r"(?-u)\b(?:the|your|you|our|see|use|will|was|has|not|and|for|from|with|same|ask|sent|set|enter|here|below|this|that|can|leave|der|die|das|wird|les|des|una|por)\b"
+        );
+        // "The secret: …" starts a saying.
+        let is_password = self.secrecy == Secrecy::Always && !self.name.to_ascii_lowercase().contains("secret");
+        (is_password && link.contains(':') && !is_sentence.is_match(words)).then_some(words)
     }
 
     /// The word at the start of `line`. A password may hold any sign, so one ends it only where the next setting starts.
@@ -167,7 +187,7 @@ impl<'t> Label<'t> {
         let in_code =
             pattern!(r#"^["'`\]]*\s*[=:(][^,;{}\n]{0,60}?(?:\n[ \t]*)?["'`]([A-Za-z0-9_+/=.!@#%-]{12,200})["'`]"#);
         let in_prose = pattern!(
-            r#"(?x)^(?: \x20(?i-u: is|was|has|been|now|set|reset|changed|to|provided|given|supplied|specified|used|sent|value|of
+            r#"(?x)^ ["'`]? (?: \x20(?i-u: with|is|was|has|been|now|set|reset|changed|to|provided|given|supplied|specified|used|sent|value|of
                                |invalid|not|valid|found|expired|ist|lautet|es|est ) | \x20é )*
                (?: [\s:：*_"'`(\[] | </?[a-z]+(?:\x20[^<>]*)?/?> | [为是は] )+
                ([!\#-&*-;=?-Z^-_a-z~]{7,}[!\#-&*+\-/-9=?-Z^-_a-z~])"#
@@ -175,13 +195,31 @@ impl<'t> Label<'t> {
         let shortest = if self.secrecy == Secrecy::Always { 8 } else { 12 };
         let is_secret = |word: &regex::Match| {
             // In brackets it is the name of a node or a field.
-            let is_name = rest
-                .get(..word.start())
-                .is_some_and(|lead| lead.trim_end_matches(['"', '\'', '`']).ends_with(['(', '[']));
+            let is_name = rest.get(..word.start()).is_some_and(|lead| {
+                !lead.ends_with(" (") && lead.trim_end_matches(['"', '\'', '`']).ends_with(['(', '['])
+            });
             !is_name && looks_secret(word.as_str(), shortest) && !is_code(word.as_str(), false)
         };
         let word = [in_code, in_prose].into_iter().find_map(|place| captured(place, rest).next().filter(is_secret));
         word.filter(|_| self.secrecy >= Secrecy::Text).map(|word| word.range().into())
+    }
+
+    /// A password at the end of a sentence: "The password for your VPN account is: …".
+    fn password_after_words(&self) -> Option<Found> {
+        if self.secrecy != Secrecy::Always || !self.rest.starts_with(' ') {
+            return None;
+        }
+        let sentence = pattern!(
+            r#"(?x)^ ( (?: \x20 [^\s:,;<]+ ){1,6}? ) (?: \x20?[:：] | \x20(?:is|ist|lautet|est|es|é|è) \x20?:? )
+               (?: [\s*"'`] | </?[a-z]+(?:\x20[^<>]*)?/?> )+ ([!\#-&*-;=?-Z^-_a-z~]{7,}[!\#-&*+\-/-9=?-Z^-_a-z~])"#
+        );
+        let groups = sentence.captures(self.rest)?;
+        let (between, word) = (groups.get(1)?.as_str(), groups.get(2)?);
+        let is_about_something_else =
+            pattern!(r"(?i-u)\b(?:failed|error|id|link|url|request|ticket|reference)\b").is_match(between);
+        let has = |test: fn(&u8) -> bool| word.as_str().bytes().any(|byte| test(&byte));
+        let is_password = looks_secret(word.as_str(), 8) && has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
+        (is_password && !is_about_something_else && !is_code(word.as_str(), false)).then(|| word.range().into())
     }
 }
 
@@ -193,7 +231,7 @@ fn lead(before: &str) -> &str {
 /// A name may have several words. "API key" and "mot de passe" are secrets, and "customer key" is none.
 fn secrecy_after(before: &str, name: &str) -> Secrecy {
     let alone = Secrecy::of_key(name);
-    let needs_more = alone < Secrecy::Text && !name.contains(['_', '-']) && before.ends_with(' ');
+    let needs_more = (alone < Secrecy::Text || name == "pass") && !name.contains(['_', '-']) && before.ends_with(' ');
     if !needs_more {
         return alone;
     }
@@ -214,29 +252,4 @@ fn quoted<'t>(text: &'t str, quote: &str) -> Option<&'t str> {
     // In "token=" + value, the quote ends a string instead of starting one.
     let joins_strings = pattern!(r"^\s*(?:[+,);]\s|[+,);]*$|\+[\w$.]+\+?$)|^\s+[+,);]").is_match(inner);
     (!joins_strings || looks_random(inner, 16)).then_some(inner)
-}
-
-/// `$PASSWORD`, `$json.pw`, `$1` or `%PASSWORD%`, and not a password that starts with a dollar.
-fn is_variable(word: &str) -> bool {
-    pattern!(r"^\$(?:[{(]|[0-9]{1,2}$|[A-Z_][A-Z0-9_]*$|[A-Za-z_]+[0-9]?(?:$|[.(\[?:]))|^%[A-Za-z_]+%$|^%s$")
-        .is_match(word)
-}
-
-/// Whether `word` says where a value comes from. In a setting such as `password=Summer.Time`, a dot alone does not.
-fn is_code(word: &str, is_setting: bool) -> bool {
-    let chain =
-        pattern!(r"^([A-Za-z_][A-Za-z0-9_$]*)(?:\??\.([A-Za-z_$][A-Za-z_$]*[0-9]?))*([(\[].*)?$").captures(word);
-    let is_chain = chain.is_some_and(|parts| {
-        let (root, last, call) = (parts.get(1).map_or("", |root| root.as_str()), parts.get(2), parts.get(3));
-        let is_telling = pattern!("^(?:process|os|self|this|env|config|settings|args|req|item|data|input)$")
-            .is_match(root)
-            || last.is_some_and(|last| Secrecy::of_key(last.as_str()) != Secrecy::None);
-        (call.is_some() && !looks_random(root, 6))
-            || (last.is_some() && (is_telling || !(is_setting || root.starts_with(char::is_uppercase))))
-    });
-    is_chain
-        || is_variable(word)
-        || word.starts_with(['{', '[', '(', '='])
-        || pattern!(r"^/(?:[a-z.][a-z0-9._-]*(?:/|$)|[\^\[(\\])").is_match(word)
-        || matches!(word, "null" | "undefined" | "true" | "false" | "None" | "await" | "new")
 }

@@ -1,9 +1,11 @@
 //! Finds secrets inside one string. Each kind of place has a file of its own.
 
+mod code;
 mod commands;
 mod embedded;
 mod labelled;
 mod shapes;
+mod structured;
 mod tables;
 pub(super) mod urls;
 
@@ -42,6 +44,7 @@ pub(super) fn find(text: &str, secrecy: Secrecy) -> Vec<Found> {
         return found;
     }
     shapes::find(text, &mut found);
+    found.extend(commands::proxy_password(text));
     if fragments::next(text.as_bytes(), 0..text.len()).is_none() {
         return found;
     }
@@ -51,6 +54,7 @@ pub(super) fn find(text: &str, secrecy: Secrecy) -> Vec<Found> {
         labelled::find(text, &mut found);
         embedded::in_json(text, &mut found);
         tables::find(text, &mut found);
+        structured::find(text, &mut found);
     }
     found
 }

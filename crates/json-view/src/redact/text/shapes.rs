@@ -5,7 +5,7 @@ use super::Found;
 use crate::pattern;
 use crate::redact::values::looks_random;
 
-/// How tokens start, by what follows. They are the services that n8n has nodes or credentials for.
+/// How tokens start, by what follows. They are those of the services that workflows connect most.
 const TOKENS: &str = r"(?x-u)
     \b(?: eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*
         | sk-[\w-]{20,} | [sr]k_(?:live|test)_\w{10,} | whsec_\w{16,}

@@ -115,7 +115,8 @@ fn in_path(address: &str) -> Vec<Range<usize>> {
         let is_slack_token = host == "hooks.slack.com"
             && segment.len() >= 20
             && segment.bytes().all(|byte| byte.is_ascii_alphanumeric());
-        if is_token || is_slack_token || (previous == "key" && looks_random(segment, 16)) {
+        let is_private_feed = segment.strip_prefix("private-").is_some_and(|token| looks_secret(token, 16));
+        if is_token || is_slack_token || is_private_feed || (previous == "key" && looks_random(segment, 16)) {
             places.push(at..at + segment.len());
         }
         at += segment.len() + 1;
