@@ -72,7 +72,8 @@ fn named_node_types(file: &Path, code: &str) -> Vec<String> {
 fn names_node_type(line: &str) -> bool {
     let naming = json_view::pattern!(
         r#"(?x) nodes-(?:base|langchain)
-          | "\.?(?: stickyNote | httpRequest | splitInBatches | executeWorkflow | respondToWebhook | noOp | toolWorkflow | [a-z]*Trigger )"
+          | "\.?(?: stickyNote | httpRequest | splitInBatches | executeWorkflow | respondToWebhook | noOp | toolWorkflow
+                  | (?:chat|error|form|manual|schedule)?Trigger )"
           | (?: type_name | short_type\(\) | \.short\(\) | node_type\(\)\.name\(\) | "type"\) )
             (?: \.as_str\(\) )? (?: \s*[=!]=\s*" | ,\s*"\w+"\s*[|)] | \.(?:starts_with|ends_with|contains)\(" )"#
     );

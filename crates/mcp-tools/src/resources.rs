@@ -1,6 +1,6 @@
 //! Workflows, executions and nodes as resources. Each is the reply of the tool that reads it.
 
-use n8n_api::client::{Cursor, ExecutionFilter};
+use n8n_api::client::{ExecutionFilter, ListCursor};
 use n8n_ops::workflows::WorkflowQuery;
 use n8n_ops::{Instance, OpsError, Progress, executions, workflows};
 use percent_encoding::percent_decode_str;
@@ -59,7 +59,7 @@ pub(crate) async fn list(
 ) -> Result<ListResourcesResult, ErrorData> {
     let instance = server.context(progress.clone()).instance;
     let page = if cursor.is_none() && server.offers("list_executions") {
-        let next_cursor = server.offers("list_workflows").then(|| Cursor::in_page(0, None).to_string());
+        let next_cursor = server.offers("list_workflows").then(|| ListCursor::in_page(0, None).to_string());
         latest_executions(&instance).await.map(|page| ListResourcesResult { next_cursor, ..page })
     } else if server.offers("list_workflows") {
         workflow_page(&instance, cursor.as_deref()).await
@@ -90,7 +90,7 @@ async fn workflow_page(instance: &Instance, cursor: Option<&str>) -> Result<List
     let shown = page.rows.iter().take(WORKFLOWS_A_PAGE).map(|row| &row.workflow);
     let listed = shown.map(|workflow| resource(format!("n8n://workflows/{}", workflow.id), &workflow.name));
     Ok(ListResourcesResult {
-        next_cursor: next.map(Cursor::to_string),
+        next_cursor: next.map(ListCursor::to_string),
         ..ListResourcesResult::with_all_items(listed.collect())
     })
 }

@@ -12,9 +12,9 @@ const MOST_ADDRESSES: usize = 10_000;
 /// Only guesses are ever refused for this. Behind a proxy all callers share one address, and a stranger must
 /// not be able to lock the others out.
 #[derive(Default)]
-pub(crate) struct Failures(Mutex<HashMap<IpAddr, (Instant, u32)>>);
+pub(crate) struct FailedLogins(Mutex<HashMap<IpAddr, (Instant, u32)>>);
 
-impl Failures {
+impl FailedLogins {
     /// Counts one failure. Past the limit, gives how long the address should wait.
     pub(crate) fn count(&self, address: IpAddr) -> Option<Duration> {
         let mut counts = self.0.lock().unwrap_or_else(PoisonError::into_inner);

@@ -9,7 +9,7 @@ mod provider;
 use secrecy::{ExposeSecret, SecretString};
 use subtle::ConstantTimeEq;
 
-pub(crate) use self::failures::Failures;
+pub(crate) use self::failures::FailedLogins;
 pub use self::grants::Grant;
 pub use self::provider::Provider;
 pub(crate) use self::provider::Verifier;

@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 
 use super::AllowedNames;
 use super::challenge::{Challenge, INSUFFICIENT_SCOPE, INVALID_TOKEN};
-use crate::auth::{Caller, Failures, Gate, Refusal};
+use crate::auth::{Caller, FailedLogins, Gate, Refusal};
 use crate::message::{self, BUSY, INVALID_PARAMS, INVALID_REQUEST};
 
 pub(super) const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
@@ -20,12 +20,12 @@ pub(super) const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 pub(super) struct Guard {
     gate: Gate,
     pub(super) site: AllowedNames,
-    failures: Failures,
+    failures: FailedLogins,
 }
 
 impl Guard {
     pub(super) fn new(gate: Gate, site: AllowedNames) -> Self {
-        Self { gate, site, failures: Failures::default() }
+        Self { gate, site, failures: FailedLogins::default() }
     }
 
     /// Where OAuth clients learn of the provider, if there is one.

@@ -6,7 +6,7 @@ const SEPARATOR: &str = "~";
 
 /// A place in a list, written as `POSITION~PAGE~PAGE`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Cursor {
+pub struct ListCursor {
     /// The id of the last row that was passed, or how many were.
     pub position: Option<u64>,
     /// For each of n8n's own lists behind it, n8n's cursor for the page that holds the next row.
@@ -19,10 +19,10 @@ pub struct Page<T> {
     /// The rows.
     pub rows: Vec<T>,
     /// Where the list goes on, if it does.
-    pub next: Option<Cursor>,
+    pub next: Option<ListCursor>,
 }
 
-impl Cursor {
+impl ListCursor {
     /// The cursor that a caller gave for a list with `most_pages` of n8n's own behind it, or that of its start.
     pub fn parse(text: Option<&str>, most_pages: usize) -> Result<Self, Error> {
         let text = text.unwrap_or_default();
@@ -62,7 +62,7 @@ impl Cursor {
     }
 }
 
-impl std::fmt::Display for Cursor {
+impl std::fmt::Display for ListCursor {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         let position = self.position.map(|position| position.to_string());
         let parts = std::iter::once(&position).chain(&self.pages).map(|part| part.as_deref().unwrap_or_default());

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use jiff::Timestamp;
 
-use super::{ApiPage, Client, Cursor, Error, ListFeatures, Page};
+use super::{ApiPage, Client, Error, ListCursor, ListFeatures, Page};
 use crate::{ExecutionMeta, Status, id_order};
 
 /// Which executions to list.
@@ -44,7 +44,7 @@ pub struct ListedExecution {
     /// The execution.
     pub meta: ExecutionMeta,
     /// Where the list goes on after it.
-    pub cursor: Cursor,
+    pub cursor: ListCursor,
 }
 
 const PAGE_ROWS: usize = 100;
@@ -105,7 +105,7 @@ impl Listing {
                 statuses.push(Some(Status::New));
             }
         }
-        let cursor = Cursor::parse(cursor, statuses.len())?;
+        let cursor = ListCursor::parse(cursor, statuses.len())?;
         let list = |(at, status)| List { status, page: cursor.page(at), ..List::default() };
         let lists = statuses.into_iter().enumerate().map(list).collect();
         Ok(Self { client, filter, features, lists, after: cursor.position.map(|id| id.to_string()), pages: 0 })
@@ -163,11 +163,11 @@ impl Listing {
         running.flat_map(|list| &list.rows).filter(|row| self.passes(row)).count()
     }
 
-    fn cursor(&self) -> Cursor {
+    fn cursor(&self) -> ListCursor {
         let position = self.after.as_ref().and_then(|id| id.parse().ok());
         let mut pages: Vec<_> = self.lists.iter().map(|list| list.page.clone()).collect();
         while pages.pop_if(|page| page.is_none()).is_some() {}
-        Cursor { position, pages }
+        ListCursor { position, pages }
     }
 
     fn passes(&self, row: &ExecutionMeta) -> bool {

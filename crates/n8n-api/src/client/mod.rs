@@ -28,7 +28,7 @@ pub use reqwest::Method;
 pub use self::address::{Address, Target};
 pub use self::assets::{AssetKind, Tag};
 pub use self::catalogue::{Catalogue, CatalogueError, HttpCatalogue, Pending, TemplateFilter};
-pub use self::cursor::{Cursor, Page};
+pub use self::cursor::{ListCursor, Page};
 pub use self::error::Error;
 pub use self::features::ListFeatures;
 use self::features::Remembered;

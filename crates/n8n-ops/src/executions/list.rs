@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use futures::StreamExt;
-use n8n_api::client::{Cursor, Error, ExecutionFilter, ListedExecution};
+use n8n_api::client::{Error, ExecutionFilter, ListCursor, ListedExecution};
 use n8n_api::{ExecutionMeta, Status, id_order};
 
 use crate::{Instance, OpsError};
@@ -15,7 +15,7 @@ pub struct ExecutionList {
     /// The executions.
     pub rows: Vec<ExecutionRow>,
     /// Where the list goes on, if it does.
-    pub next: Option<Cursor>,
+    pub next: Option<ListCursor>,
     /// Why some workflow's name could not be read.
     pub name_error: Option<Error>,
     /// Whether waiting executions were asked for, and this n8n does not list them.
@@ -31,7 +31,7 @@ pub struct ExecutionRow {
     /// Its workflow's name, with secrets hidden.
     pub workflow_name: Option<String>,
     /// Where the list goes on after it.
-    pub cursor: Cursor,
+    pub cursor: ListCursor,
 }
 
 /// Up to `limit` of the executions that pass `filter`, from `cursor` on.
@@ -79,13 +79,13 @@ async fn unlisted_queue(
     filter: &ExecutionFilter,
     cursor: Option<&str>,
 ) -> Result<Vec<ListedExecution>, Error> {
-    let passed = Cursor::parse(cursor, 1)?.position.unwrap_or(u64::MAX);
+    let passed = ListCursor::parse(cursor, 1)?.position.unwrap_or(u64::MAX);
     let mut queued = Vec::new();
     for meta in instance.client().unlisted_executions(0).await? {
         let position = meta.id.parse().ok();
         let is_asked_for = filter.workflow_id.as_ref().is_none_or(|id| *id == meta.workflow_id);
         if meta.status == Status::New && is_asked_for && position < Some(passed) {
-            queued.push(ListedExecution { meta, cursor: Cursor { position, pages: Vec::new() } });
+            queued.push(ListedExecution { meta, cursor: ListCursor { position, pages: Vec::new() } });
         }
     }
     Ok(queued)

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use exec_format::{Execution, plural};
 use futures::StreamExt;
-use n8n_api::client::{Cursor, Error, ExecutionFilter, ListedExecution, Page};
+use n8n_api::client::{Error, ExecutionFilter, ListCursor, ListedExecution, Page};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 use tokio::time::{Instant, timeout_at};
@@ -24,7 +24,7 @@ pub struct Scan<T> {
     /// For each execution from new to old: what was found, or why it was skipped, and the cursor after it.
     steps: Vec<Step<T>>,
     /// The cursor after the last step, if more executions follow.
-    cursor: Option<Cursor>,
+    cursor: Option<ListCursor>,
     omits_waiting: bool,
 }
 
@@ -32,7 +32,7 @@ struct Step<T> {
     id: String,
     started_at: Option<jiff::Timestamp>,
     outcome: Result<Option<T>, String>,
-    cursor: Cursor,
+    cursor: ListCursor,
 }
 
 /// How far a scan got.
@@ -89,7 +89,7 @@ impl<T> Scan<T> {
             back_to: steps.last().and_then(|step| step.started_at).map(exec_format::time),
             skipped: skipped.len(),
             not_scanned: skipped.into_iter().take(SKIPS_LISTED).chain(more).chain(waiting).collect(),
-            next_cursor: next.map(Cursor::to_string),
+            next_cursor: next.map(ListCursor::to_string),
         }
     }
 }

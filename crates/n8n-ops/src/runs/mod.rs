@@ -19,7 +19,7 @@ use crate::{Instance, OpsError};
 const PUBLISH_DELAY: Duration = Duration::from_millis(1500);
 
 /// What came of calling a webhook.
-pub enum Run {
+pub enum WebhookOutcome {
     /// The execution that the call started.
     Found {
         /// That execution, once it has ended or has run for two minutes.
@@ -59,7 +59,7 @@ pub async fn run(
     reference: &str,
     node_name: Option<&str>,
     input: Object,
-) -> Result<Run, OpsError> {
+) -> Result<WebhookOutcome, OpsError> {
     let current = instance.workflow(reference).await?;
     let (workflow, beside_draft) = (current.stored(), current.live_version());
     if !workflow.active {
@@ -91,11 +91,16 @@ pub async fn run(
     } else {
         RanVersion::Published
     };
-    Ok(Run::Found { execution, version, version_id, webhook_status: answer.ok().map(|answer| answer.status) })
+    Ok(WebhookOutcome::Found {
+        execution,
+        version,
+        version_id,
+        webhook_status: answer.ok().map(|answer| answer.status),
+    })
 }
 
 /// What the webhook's `answer` says, where it is all that there is.
-fn without_execution(current: &Document, live: &Document, answer: WebhookAnswer) -> Result<Run, OpsError> {
+fn without_execution(current: &Document, live: &Document, answer: WebhookAnswer) -> Result<WebhookOutcome, OpsError> {
     let status = answer.status;
     if answer.is_from_elsewhere() {
         return Err(OpsError::new(format!(
@@ -113,5 +118,5 @@ fn without_execution(current: &Document, live: &Document, answer: WebhookAnswer)
             format!("The webhook answered {status}, and no execution of this call was found: {response}").into()
         );
     }
-    Ok(Run::NotFound { webhook_status: status, response, is_unsaved })
+    Ok(WebhookOutcome::NotFound { webhook_status: status, response, is_unsaved })
 }

@@ -12,7 +12,7 @@ const MOST_OPERATIONS: usize = 1000;
 
 /// The changes to make. The whole parts come first, and then the operations.
 #[derive(Debug, Default)]
-pub struct Edit {
+pub struct EditRequest {
     /// Small changes, in order.
     pub operations: Vec<Operation>,
     /// A new name.
@@ -30,8 +30,13 @@ pub struct Edit {
 }
 
 /// Edits the workflow that `reference` names, all or nothing.
-pub async fn edit(instance: &Instance, reference: &str, edit: Edit, options: &SaveOptions) -> Result<Saved, OpsError> {
-    let Edit { operations, name, nodes, connections, settings, tags, notes } = edit;
+pub async fn edit(
+    instance: &Instance,
+    reference: &str,
+    edit: EditRequest,
+    options: &SaveOptions,
+) -> Result<Saved, OpsError> {
+    let EditRequest { operations, name, nodes, connections, settings, tags, notes } = edit;
     if operations.len() > MOST_OPERATIONS {
         return Err(format!("{} operations are more than the limit of {MOST_OPERATIONS}", operations.len()).into());
     }

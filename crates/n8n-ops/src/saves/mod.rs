@@ -22,7 +22,7 @@ pub use self::activation::{Activation, ActivationChange, set_active};
 pub use self::create::{Created, NewWorkflow, create, create_from_file};
 pub(crate) use self::create::{Prepared, Strictness, create_prepared};
 pub use self::delete::delete;
-pub use self::edit::{Edit, edit, replace_from_file};
+pub use self::edit::{EditRequest, edit, replace_from_file};
 pub use self::outcome::{SaveReport, SaveState, Saved};
 pub use self::update::SaveOptions;
 use crate::{Instance, OpsError};

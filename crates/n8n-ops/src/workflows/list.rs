@@ -1,7 +1,7 @@
 //! Lists workflows, by filters that n8n does not have too.
 
 use json_view::Redactor;
-use n8n_api::client::{Cursor, ListedWorkflow, Page, WorkflowFilter};
+use n8n_api::client::{ListCursor, ListedWorkflow, Page, WorkflowFilter};
 use n8n_api::node_types::{NodeType, Role};
 
 use crate::{Instance, OpsError};
@@ -29,7 +29,7 @@ pub struct WorkflowRow {
     /// The workflow, with secrets hidden and without its notes.
     pub workflow: ListedWorkflow,
     /// Where the list starts with it.
-    pub cursor: Cursor,
+    pub cursor: ListCursor,
 }
 
 /// The workflows that pass `query`, from `cursor` on. It stops reading once there are `enough`.
@@ -41,17 +41,17 @@ pub async fn list(
 ) -> Result<Page<WorkflowRow>, OpsError> {
     let tag = query.tags.iter().find(|tag| !tag.contains(',')).cloned();
     let (filter, redactor) = (WorkflowFilter { name: None, active: query.active, tag }, instance.redactor());
-    let (mut rows, mut next) = (Vec::new(), Some(Cursor::parse(cursor, 1)?));
+    let (mut rows, mut next) = (Vec::new(), Some(ListCursor::parse(cursor, 1)?));
     for pages_read in 1..=MOST_PAGES {
         let Some(start) = next else { break };
         let page = instance.client().workflow_page(&filter, PAGE_ROWS, start.page(0)).await?;
         for (position, listed) in page.rows.into_iter().enumerate().skip(start.offset()) {
             let workflow = as_shown(listed, &redactor);
             if query.is_met_by(&workflow) {
-                rows.push(WorkflowRow { workflow, cursor: Cursor::in_page(position, start.page(0)) });
+                rows.push(WorkflowRow { workflow, cursor: ListCursor::in_page(position, start.page(0)) });
             }
         }
-        next = page.next.map(|page| Cursor::in_page(0, Some(page)));
+        next = page.next.map(|page| ListCursor::in_page(0, Some(page)));
         if next.is_none() || rows.len() >= enough {
             break;
         }

@@ -5,7 +5,7 @@ mod n8n;
 
 use n8n_ops::OpsError;
 use n8n_ops::saves::{
-    ActivationChange, Edit, NewWorkflow, SaveOptions, SaveState, Saved, create, delete, edit, set_active,
+    ActivationChange, EditRequest, NewWorkflow, SaveOptions, SaveState, Saved, create, delete, edit, set_active,
 };
 use serde_json::{Value, json};
 
@@ -30,7 +30,7 @@ fn plain(id: &str, active: bool) -> Value {
 
 async fn rename(n8n: &N8n, from: &str, to: &str, options: &SaveOptions) -> Result<Saved, OpsError> {
     let operations = serde_json::from_value(json!([{"op": "renameNode", "nodeName": from, "newName": to}])).unwrap();
-    edit(&n8n.instance, "A", Edit { operations, ..Edit::default() }, options).await
+    edit(&n8n.instance, "A", EditRequest { operations, ..EditRequest::default() }, options).await
 }
 
 #[track_caller]
@@ -72,7 +72,8 @@ async fn without_drafts_an_edit_that_reaches_production_needs_publish() {
 #[tokio::test]
 async fn settings_cannot_be_drafted() {
     let n8n = N8n::start(true, &[plain("A", true)]).await;
-    let change = Edit { settings: json!({"executionTimeout": 60}).as_object().cloned(), ..Edit::default() };
+    let change =
+        EditRequest { settings: json!({"executionTimeout": 60}).as_object().cloned(), ..EditRequest::default() };
     assert_refused(edit(&n8n.instance, "A", change, &DRAFT).await, "settings cannot be drafted", &n8n);
 }
 

@@ -1,6 +1,6 @@
 //! `list_assets`
 
-use n8n_api::client::{AssetKind, Cursor};
+use n8n_api::client::{AssetKind, ListCursor};
 use n8n_ops::OpsError;
 use n8n_ops::workflows::assets;
 
@@ -50,10 +50,10 @@ impl Tool for ListAssets {
         };
         let rows = assets(&context.instance, kind).await?;
         let (offset, total) =
-            (Cursor::offset_among(self.cursor.as_deref(), rows.len()).map_err(OpsError::from)?, rows.len());
+            (ListCursor::offset_among(self.cursor.as_deref(), rows.len()).map_err(OpsError::from)?, rows.len());
         let again = Call::new(Self::NAME).with("kind", serde_json::to_value(self.kind).ok());
         let page = move |count: usize| {
-            let next_cursor = (offset + count < total).then(|| Cursor::after(offset + count).to_string());
+            let next_cursor = (offset + count < total).then(|| ListCursor::after(offset + count).to_string());
             let guidance = next_cursor.iter().map(|cursor| again.clone().with("cursor", cursor.as_str())).collect();
             let items = rows.iter().skip(offset).take(count).cloned().collect();
             Reply::new(

@@ -1,7 +1,7 @@
 //! `run_workflow`
 
 use crate::tools::ran::{Ran, summary_of_run};
-use n8n_ops::runs::{RanVersion, Run, run};
+use n8n_ops::runs::{RanVersion, WebhookOutcome, run};
 use serde_json::json;
 use workflow_edit::Object;
 
@@ -26,7 +26,7 @@ impl Tool for RunWorkflow {
 
     async fn run(self, context: Context) -> Result<Response, ToolError> {
         match run(&context.instance, &self.id, self.node_name.as_deref(), self.input.unwrap_or_default()).await? {
-            Run::Found { execution, version, version_id, webhook_status } => {
+            WebhookOutcome::Found { execution, version, version_id, webhook_status } => {
                 let version = match version {
                     RanVersion::Published => "the published version",
                     RanVersion::PublishedBesideDraft => "the published version, not the draft",
@@ -35,7 +35,7 @@ impl Tool for RunWorkflow {
                 let ran = Ran { version: version.into(), version_id, webhook_status, ..Ran::default() };
                 summary_of_run(&context, execution, ran).await
             }
-            Run::NotFound { webhook_status, response, is_unsaved } => {
+            WebhookOutcome::NotFound { webhook_status, response, is_unsaved } => {
                 let why = if is_unsaved {
                     "as the workflow does not save its successes"
                 } else {

@@ -1,7 +1,7 @@
 //! `update_workflow`
 
 use crate::tools::saved::respond_to_save;
-use n8n_ops::saves::{Edit, SaveOptions, edit};
+use n8n_ops::saves::{EditRequest, SaveOptions, edit};
 use workflow_edit::{Object, Operation};
 
 use crate::tools::prelude::*;
@@ -40,7 +40,7 @@ impl Tool for UpdateWorkflow {
         let notes = self.drop_empty_arguments();
         let Self { id, operations, name, nodes, connections, settings, tags, base_version_id, dry_run, publish } = self;
         let changes =
-            Edit { operations: operations.unwrap_or_default(), name, nodes, connections, settings, tags, notes };
+            EditRequest { operations: operations.unwrap_or_default(), name, nodes, connections, settings, tags, notes };
         let options = SaveOptions { base_version_id, publish: publish == Some(true), dry_run: dry_run == Some(true) };
         respond_to_save(&context, edit(&context.instance, &id, changes, &options).await?)
     }
