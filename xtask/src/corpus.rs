@@ -26,9 +26,10 @@ pub async fn run(file: &Path) -> Result<()> {
         // A new server each time, so that no search gains from the words of earlier ones.
         let query = with_typo(&text(&record["name"])?, &mut random);
         let top = start().await?.data("search_official_samples", json!({"query": query, "limit": 5})).await?;
-        match top["samples"].as_array().into_iter().flatten().any(|sample| sample["id"] == record["id"]) {
-            true => found += 1,
-            false => println!("not found: {query}"),
+        if top["samples"].as_array().into_iter().flatten().any(|sample| sample["id"] == record["id"]) {
+            found += 1
+        } else {
+            println!("not found: {query}")
         }
     }
     println!("{found} of 200 titles with a typo are in the top five");

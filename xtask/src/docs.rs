@@ -27,9 +27,10 @@ pub async fn run(only_check: bool) -> Result<()> {
         }
     }
     let file = crate::root().join("docs/tools.md");
-    match only_check {
-        true => ensure!(std::fs::read_to_string(file)? == page, "docs/tools.md is stale; run cargo xtask docs"),
-        false => std::fs::write(file, page)?,
+    if only_check {
+        ensure!(std::fs::read_to_string(file)? == page, "docs/tools.md is stale; run cargo xtask docs")
+    } else {
+        std::fs::write(file, page)?
     }
     Ok(())
 }

@@ -83,9 +83,10 @@ fn names_node_type(line: &str) -> bool {
 fn files(directory: &Path, extension: &str, found: &mut Vec<PathBuf>) -> Result<()> {
     for entry in std::fs::read_dir(directory)? {
         let path = entry?.path();
-        match path.is_dir() {
-            true => files(&path, extension, found)?,
-            false => found.extend(path.extension().is_some_and(|other| other == extension).then(|| path.clone())),
+        if path.is_dir() {
+            files(&path, extension, found)?
+        } else {
+            found.extend(path.extension().is_some_and(|other| other == extension).then(|| path.clone()))
         }
     }
     Ok(())

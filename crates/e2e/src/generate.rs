@@ -44,12 +44,13 @@ pub fn execution(id: usize, workflow_id: &str, shape: Shape, bytes: usize, succe
         };
         let source = at.checked_sub(1).map(|before| json!({"previousNode": names[before], "previousNodeOutput": 0, "previousNodeRun": if at == 1 { 0 } else { pass }}));
         let is_last = at == steps + 1;
-        let outcome = match is_last && pass + 1 == runs && !succeeds {
-            true => format!(r#""executionStatus":"error","error":{error}"#),
-            false => format!(
+        let outcome = if is_last && pass + 1 == runs && !succeeds {
+            format!(r#""executionStatus":"error","error":{error}"#)
+        } else {
+            format!(
                 r#""executionStatus":"success","data":{{"main":[[{}]]}}"#,
                 (0..if at == 0 || is_last { 1 } else { items }).map(item).collect::<Vec<_>>().join(",")
-            ),
+            )
         };
         let index = pass * names.len() + at;
         format!(

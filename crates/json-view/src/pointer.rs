@@ -13,9 +13,8 @@ pub fn child_pointer(parent: &str, key: &str) -> String {
 /// A pointer's keys, unescaped. The leading slash may be left out.
 pub fn pointer_tokens(pointer: &str) -> impl Iterator<Item = Cow<'_, str>> {
     let tokens = pointer.strip_prefix('/').unwrap_or(pointer).split('/').filter(move |_| !pointer.is_empty());
-    tokens.map(|token| match token.contains('~') {
-        true => Cow::Owned(token.replace("~1", "/").replace("~0", "~")),
-        false => Cow::Borrowed(token),
+    tokens.map(|token| {
+        if token.contains('~') { Cow::Owned(token.replace("~1", "/").replace("~0", "~")) } else { Cow::Borrowed(token) }
     })
 }
 

@@ -32,9 +32,12 @@ pub fn value_reply(value: &Excerpt, from: &Position, call: &Call, budget: Budget
         shown if shown == total => format!("{total} {unit} at {place}"),
         _ => format!("{unit} {start}-{} of {total} at {place}", end - 1),
     };
-    let past_end = |name: &str, start: usize, total: usize| match start > 0 && start >= total {
-        true => Err(format!("{name} {start} is past the end of {place}, whose length is {total}")),
-        false => Ok(()),
+    let past_end = |name: &str, start: usize, total: usize| {
+        if start > 0 && start >= total {
+            Err(format!("{name} {start} is past the end of {place}, whose length is {total}"))
+        } else {
+            Ok(())
+        }
     };
     match value.kind() {
         Kind::Object | Kind::Array => {

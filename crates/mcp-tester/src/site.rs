@@ -69,9 +69,10 @@ async fn guard(State(site): State<Arc<PageState>>, request: Request, next: Next)
     let host = header(header::HOST).unwrap_or_default();
     let is_our_host = ["127.0.0.1", "localhost"].iter().any(|name| host == format!("{name}:{}", site.port));
     let is_our_page = header(header::ORIGIN).map_or(!is_socket, |from| from == format!("http://{host}"));
-    let mut response = match is_our_host && is_our_page {
-        true => next.run(request).await,
-        false => (StatusCode::FORBIDDEN, "open the address that n8n-mcp ui printed").into_response(),
+    let mut response = if is_our_host && is_our_page {
+        next.run(request).await
+    } else {
+        (StatusCode::FORBIDDEN, "open the address that n8n-mcp ui printed").into_response()
     };
     response.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
     response

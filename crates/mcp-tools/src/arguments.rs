@@ -56,12 +56,13 @@ fn literal_values(mut operation: Object) -> Object {
 }
 
 fn near_argument(name: &str, properties: &Object) -> String {
-    match name.to_lowercase().ends_with("id")
+    if name.to_lowercase().ends_with("id")
         && properties.contains_key("id")
         && json_view::closest(name, properties.keys()).is_empty()
     {
-        true => "did you mean \"id\"?".into(),
-        false => did_you_mean(name, properties.keys()),
+        "did you mean \"id\"?".into()
+    } else {
+        did_you_mean(name, properties.keys())
     }
 }
 

@@ -153,9 +153,10 @@ impl<C: Send + 'static> Registry<C> {
     /// The error for a name that [`Registry::find`] does not find.
     pub(crate) fn no_such(&self, name: &str) -> ErrorData {
         let offered = self.offered().map(|tool| tool.name);
-        let message = match self.all.iter().any(|tool| tool.name == name) {
-            true => format!("{name} is not offered, as this access is read-only"),
-            false => format!("there is no tool \"{}\"; {}", clip(name, 60), did_you_mean(name, offered)),
+        let message = if self.all.iter().any(|tool| tool.name == name) {
+            format!("{name} is not offered, as this access is read-only")
+        } else {
+            format!("there is no tool \"{}\"; {}", clip(name, 60), did_you_mean(name, offered))
         };
         ErrorData::invalid_params(message, None)
     }

@@ -136,9 +136,10 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Incoming, String> {
         }
     };
     let members: Vec<_> = members.into_iter().map(member).collect();
-    match members.iter().flatten().any(|message| message.head.is_stateless()) {
-        true => Err(no_batches()),
-        false => Ok(Incoming::Batch(members)),
+    if members.iter().flatten().any(|message| message.head.is_stateless()) {
+        Err(no_batches())
+    } else {
+        Ok(Incoming::Batch(members))
     }
 }
 

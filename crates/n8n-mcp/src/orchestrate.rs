@@ -88,9 +88,10 @@ pub async fn run(settings: &Settings, serving: &Serving, request: Orchestrate) -
 fn check(directory: PathBuf) -> Result<ExitCode> {
     // One workflow's own directory is checked as a part of the one above it.
     let directory = directory.canonicalize().with_context(|| format!("cannot read {}", directory.display()))?;
-    let (library, only) = match directory.join("index.md").is_file() {
-        true => (Library { directory: directory.parent().map(Into::into) }, directory.file_name()),
-        false => (Library { directory: Some(directory.clone()) }, None),
+    let (library, only) = if directory.join("index.md").is_file() {
+        (Library { directory: directory.parent().map(Into::into) }, directory.file_name())
+    } else {
+        (Library { directory: Some(directory.clone()) }, None)
     };
     let (own, mut all) = (library.own_names(), library.all());
     all.retain(|(name, _)| own.contains(name) && only.is_none_or(|only| only == name.as_str()));

@@ -43,9 +43,10 @@ impl Library {
     pub(crate) fn is_own(&self, name: &str) -> Result<bool, Error> {
         let own = self.own_names();
         let names = with_built_in(&own);
-        match names.contains(name) {
-            true => Ok(own.contains(name)),
-            false => Err(format!("there is no workflow \"{}\"; {}", clip(name, 80), did_you_mean(name, &names)).into()),
+        if names.contains(name) {
+            Ok(own.contains(name))
+        } else {
+            Err(format!("there is no workflow \"{}\"; {}", clip(name, 80), did_you_mean(name, &names)).into())
         }
     }
 

@@ -15,13 +15,11 @@ pub(crate) fn within_limits(what: &str, value: &Value) -> Result<(), Error> {
     fn depth(value: &Value) -> usize {
         children(value).map(depth).max().map_or(0, |deepest| deepest + 1)
     }
-    match value.to_string().len() > MOST_BYTES || depth(value) > MOST_DEPTH {
-        true => Err(format!(
-            "{what} may hold at most {} MB, nested {MOST_DEPTH} deep; nothing was changed",
-            MOST_BYTES >> 20
-        )
-        .into()),
-        false => Ok(()),
+    if value.to_string().len() > MOST_BYTES || depth(value) > MOST_DEPTH {
+        Err(format!("{what} may hold at most {} MB, nested {MOST_DEPTH} deep; nothing was changed", MOST_BYTES >> 20)
+            .into())
+    } else {
+        Ok(())
     }
 }
 

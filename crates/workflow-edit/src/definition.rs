@@ -132,11 +132,13 @@ impl Definition {
     /// The body of the request that creates this, or that turns `stored` into it.
     pub fn body(&self, stored: Option<&Definition>) -> String {
         // n8n keeps a setting that is left out, except two that 1.x resets; and it stores some that it would refuse.
-        let is_sent =
-            |key: &String, value: &Value| match stored.is_some_and(|stored| stored.settings.get(key) == Some(value)) {
-                true => SETTINGS.contains(&key.as_str()) && value != "DEFAULT" && !value.is_null(),
-                false => true,
-            };
+        let is_sent = |key: &String, value: &Value| {
+            if stored.is_some_and(|stored| stored.settings.get(key) == Some(value)) {
+                SETTINGS.contains(&key.as_str()) && value != "DEFAULT" && !value.is_null()
+            } else {
+                true
+            }
+        };
         let settings = self
             .settings
             .iter()

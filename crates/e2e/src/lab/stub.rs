@@ -67,12 +67,13 @@ async fn orders(params: Params) -> Json<Value> {
 
 async fn ship(params: Params) -> (StatusCode, Json<Value>) {
     let order = params.get("order").cloned().unwrap_or_default();
-    match is_listed(&params, "reject", &order) {
-        true => (
+    if is_listed(&params, "reject", &order) {
+        (
             StatusCode::UNPROCESSABLE_ENTITY,
             Json(json!({"error": "address_incomplete", "detail": format!("postal code missing for {order}")})),
-        ),
-        false => (StatusCode::OK, Json(json!({"shipmentId": order.replace("ORD", "SHP"), "carrier": "DHL"}))),
+        )
+    } else {
+        (StatusCode::OK, Json(json!({"shipmentId": order.replace("ORD", "SHP"), "carrier": "DHL"})))
     }
 }
 
@@ -124,9 +125,10 @@ async fn chat(Json(request): Json<Value>) -> Response {
     };
     let usage = json!({"prompt_tokens": 210 + 90 * turn, "completion_tokens": 24, "total_tokens": 234 + 90 * turn});
     let answer = |key: &str| json!({"id": "chat-1", "model": request["model"], "choices": [{"index": 0, key: message, "finish_reason": finish}], "usage": usage});
-    match request["stream"] == true {
-        true => ([("content-type", "text/event-stream")], format!("data: {}\n\ndata: [DONE]\n\n", answer("delta")))
-            .into_response(),
-        false => Json(answer("message")).into_response(),
+    if request["stream"] == true {
+        ([("content-type", "text/event-stream")], format!("data: {}\n\ndata: [DONE]\n\n", answer("delta")))
+            .into_response()
+    } else {
+        Json(answer("message")).into_response()
     }
 }

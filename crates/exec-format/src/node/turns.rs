@@ -37,9 +37,10 @@ fn turn(run: NodeRun<'_>) -> Excerpt<'_> {
     let generation = result.map(|result| result.at("/response/generations/0/0"));
     // A model's input repeats the whole conversation so far; its own node has it.
     let arguments = run.main_input().filter(|_| !is_model).and_then(|(_, items)| items.get(0)).map(|item| item.json());
-    let answer = match is_model {
-        true => generation.map(|generation| generation.get("text")).filter(|text| text.size() > 2 && !text.is_null()),
-        false => result.map(|result| result.field("response").unwrap_or(result)),
+    let answer = if is_model {
+        generation.map(|generation| generation.get("text")).filter(|text| text.size() > 2 && !text.is_null())
+    } else {
+        result.map(|result| result.field("response").unwrap_or(result))
     };
     let fields = [
         ("nodeName", Some(Excerpt::text(run.node.name))),

@@ -69,11 +69,13 @@ impl Search {
         if text.is_empty() || text.len() > LONGEST_TEXT {
             return Err(UNSEARCHABLE);
         }
-        let any_form =
-            |letter: char| match letter.is_ascii_alphanumeric() || matches!(letter, ' ' | '-' | '_' | '.' | '@') {
-                true => regex::escape(&letter.to_string()),
-                false => format!(r#"(?:{}|\\[^u]|(?:\\u[0-9a-f]{{4}}){{1,2}})"#, regex::escape(&letter.to_string())),
-            };
+        let any_form = |letter: char| {
+            if letter.is_ascii_alphanumeric() || matches!(letter, ' ' | '-' | '_' | '.' | '@') {
+                regex::escape(&letter.to_string())
+            } else {
+                format!(r#"(?:{}|\\[^u]|(?:\\u[0-9a-f]{{4}}){{1,2}})"#, regex::escape(&letter.to_string()))
+            }
+        };
         let compile =
             |pattern: &str| RegexBuilder::new(pattern).case_insensitive(true).build().map_err(|_| UNSEARCHABLE);
         Ok(Self {

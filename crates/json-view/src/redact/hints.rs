@@ -57,20 +57,16 @@ impl Hints {
     pub fn memory(&self) -> usize {
         size_of_val(self.0.as_slice())
     }
-
-    /// Whether there are none at all.
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
 }
 
 /// The most that `word` could say as the whole of a name or as a part of one.
 fn secrecy_of_word(word: &str) -> Secrecy {
     let starts_a_name =
         ["recovery", "backup", "scratch", "seed", "bearer", "createhmac", "securestring", "convertto-securestring"];
-    match starts_a_name.iter().any(|start| word.eq_ignore_ascii_case(start)) {
-        true => Secrecy::Text,
-        false => Secrecy::of_key(word).max(Secrecy::of_query_key(word).min(Secrecy::IfToken)),
+    if starts_a_name.iter().any(|start| word.eq_ignore_ascii_case(start)) {
+        Secrecy::Text
+    } else {
+        Secrecy::of_key(word).max(Secrecy::of_query_key(word).min(Secrecy::IfToken))
     }
 }
 

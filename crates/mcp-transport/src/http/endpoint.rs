@@ -179,9 +179,10 @@ async fn post<H: ServerHandler + Clone>(
             kept_alive(async move { endpoint.send(&caller, parts, message).await }).await
         }
         Ok(Incoming::One(message)) => {
-            let response = match message.head.is("initialize") {
-                true => endpoint.initialize(&caller, parts, message).await,
-                false => endpoint.send(&caller, parts, message).await,
+            let response = if message.head.is("initialize") {
+                endpoint.initialize(&caller, parts, message).await
+            } else {
+                endpoint.send(&caller, parts, message).await
             };
             if takes_events { response } else { fan_out::as_json(response).await }
         }

@@ -33,11 +33,10 @@ impl Http {
             (404, _) => Error::NotFound,
             (401, Some(_)) => Error::Unauthorized,
             (403, Some(message)) => {
-                let reason = match message.to_lowercase().contains("licen") {
-                    true => "this instance's licence does not include that feature".into(),
-                    false => {
-                        format!("the API key lacks the scope {}, or its owner lacks that right", scope(method, path))
-                    }
+                let reason = if message.to_lowercase().contains("licen") {
+                    "this instance's licence does not include that feature".into()
+                } else {
+                    format!("the API key lacks the scope {}, or its owner lacks that right", scope(method, path))
                 };
                 Error::Forbidden { request: format!("{method} /{}", clip(&path.join("/"), 100)), message, reason }
             }

@@ -169,10 +169,7 @@ impl Http {
             Unread::NoMemory => Error::unreadable("there is not enough memory for it"),
         })?;
         let body = ByteString::try_from(body).map_err(Error::unreadable)?;
-        match body.trim_start().starts_with('<') {
-            true => Err(self.not_n8n(response.status().as_u16(), &body)),
-            false => Ok(body),
-        }
+        if body.trim_start().starts_with('<') { Err(self.not_n8n(response.status().as_u16(), &body)) } else { Ok(body) }
     }
 }
 

@@ -102,13 +102,14 @@ impl Execution {
         }
         let check = || Raw::parse(&body).map(drop);
         let search = || Hints::find(&body);
-        let (checked, secret_hints, execution) = match body.len() < PARALLEL_BYTES {
-            true => (check(), search(), Self::index(&mut Cursor::new(&body))),
-            false => std::thread::scope(|scope| {
+        let (checked, secret_hints, execution) = if body.len() < PARALLEL_BYTES {
+            (check(), search(), Self::index(&mut Cursor::new(&body)))
+        } else {
+            std::thread::scope(|scope| {
                 let (checking, searching) = (beside(scope, check), beside(scope, search));
                 let execution = Self::index(&mut Cursor::new(&body));
                 (checking(), searching(), execution)
-            }),
+            })
         };
         checked?;
         if !execution.has_data && execution.span.of(&body).get("data").kind() == Kind::String {

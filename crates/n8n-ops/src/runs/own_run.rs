@@ -16,6 +16,8 @@ use crate::blocking;
 /// How long the execution may take to show up, and then to end.
 const APPEARANCE: Duration = Duration::from_secs(5);
 const COMPLETION: Duration = Duration::from_secs(120);
+/// One that is not listed by now may be queued or waiting, which takes many requests to find out.
+const LISTING_DELAY: Duration = Duration::from_millis(150);
 const POLL: Duration = Duration::from_millis(100);
 
 /// Looks for the execution that holds our marker.
@@ -43,7 +45,7 @@ impl<'a> OwnRun<'a> {
     pub(super) async fn until_ended(&mut self) -> Result<Option<Arc<Execution>>, OpsError> {
         let (start, mut pause) = (Instant::now(), POLL / 4);
         let mut execution = loop {
-            match self.find().await? {
+            match self.find(start.elapsed() > LISTING_DELAY).await? {
                 Some(execution) => break execution,
                 None if start.elapsed() > APPEARANCE => return Ok(None),
                 None => sleep(pause).await,
@@ -65,15 +67,16 @@ impl<'a> OwnRun<'a> {
         Ok(Some(execution))
     }
 
-    async fn find(&mut self) -> Result<Option<Arc<Execution>>, OpsError> {
+    async fn find(&mut self, also_unlisted: bool) -> Result<Option<Arc<Execution>>, OpsError> {
         let client = self.instance.client();
         let mut listing = client.executions(ExecutionFilter::of_workflow(self.workflow_id), None).await?;
         let mut listed = Vec::new();
         while let Some(row) = listing.next().await?.filter(|row| id_order(&row.id) > id_order(&self.after)) {
             listed.insert(0, row);
         }
-        if let Some(execution) = self.find_among(listed).await? {
-            return Ok(Some(execution));
+        let found = self.find_among(listed).await?;
+        if found.is_some() || !also_unlisted {
+            return Ok(found);
         }
         self.find_among(client.unlisted_executions(self.after.parse().unwrap_or(0)).await?).await
     }

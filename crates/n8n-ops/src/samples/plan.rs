@@ -48,9 +48,10 @@ impl Samples {
         let community = node_type.take_if(|kind| !NodeType(kind).is_official());
         let filter = TemplateFilter { text: wanted.text.clone(), node_type, categories: Vec::new() };
         // The service has one switch for how all filters combine, so alternatives among others need a search each.
-        plan.filters = match tags.len() > 1 && (filter != TemplateFilter::default() || community.is_some()) {
-            true => tags.into_iter().map(|tag| TemplateFilter { categories: vec![tag], ..filter.clone() }).collect(),
-            false => vec![TemplateFilter { categories: tags, ..filter }],
+        plan.filters = if tags.len() > 1 && (filter != TemplateFilter::default() || community.is_some()) {
+            tags.into_iter().map(|tag| TemplateFilter { categories: vec![tag], ..filter.clone() }).collect()
+        } else {
+            vec![TemplateFilter { categories: tags, ..filter }]
         };
         self.respell(&mut plan).await?;
         if let Some(kind) = community {
@@ -130,10 +131,8 @@ impl Samples {
         doubted.retain(|word| !self.vocabulary().knows(word));
 
         let sure: Vec<&str> = plan.words.iter().filter(|word| !doubted.contains(word)).map(String::as_str).collect();
-        let mut near = match sure.is_empty() {
-            true => Vec::new(),
-            false => self.first_matches(&plan.with_text(&sure.join(" "))).await?,
-        };
+        let mut near =
+            if sure.is_empty() { Vec::new() } else { self.first_matches(&plan.with_text(&sure.join(" "))).await? };
         let corrected = |word: &String| self.vocabulary().correction(word, &near).filter(|_| doubted.contains(word));
         let respelt: Vec<String> = plan.words.iter().map(|word| corrected(word).unwrap_or(word.clone())).collect();
         let filters = plan.with_text(&respelt.join(" "));

@@ -169,11 +169,12 @@ async fn after_failure(instance: &Instance, before: &Document, what: String) -> 
         (true, true) => "the live version is unchanged".into(),
         (true, false) => format!("version {} is live now", new.active_version_id.as_deref().unwrap_or(version_id)),
     };
-    match diff.is_empty() && new.name == old.name {
-        true => error.and(format!("this step stored nothing, and {live}")),
-        false => error
+    if diff.is_empty() && new.name == old.name {
+        error.and(format!("this step stored nothing, and {live}"))
+    } else {
+        error
             .and(format!("the changes in data.diff were stored all the same, as version {version_id}, and {live}"))
-            .with_diff(diff),
+            .with_diff(diff)
     }
 }
 

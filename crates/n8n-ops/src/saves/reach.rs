@@ -31,9 +31,10 @@ impl Reach {
     ) -> Result<Self, OpsError> {
         let (is_published, is_changed) = (before.stored().active, edited != stored);
         let has_drafts = is_changed && instance.client().has_drafts().await?;
-        let callers = match is_changed && !is_published && !has_drafts {
-            true => published_callers(instance, &before.stored().id).await?,
-            false => None,
+        let callers = if is_changed && !is_published && !has_drafts {
+            published_callers(instance, &before.stored().id).await?
+        } else {
+            None
         };
         let changes_nodes = edited.nodes != stored.nodes || edited.connections != stored.connections;
         let spares_draft = if is_changed { has_drafts && !changes_nodes } else { changes_tags };

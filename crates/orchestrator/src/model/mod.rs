@@ -137,9 +137,6 @@ impl Model {
         };
         let (head, body) = tokio::time::timeout(self.timeout, exchange).await.map_err(late)?.map_err(broken)?;
         let body = serde_json::from_slice(&body).unwrap_or_default();
-        match head.status.is_success() {
-            true => Ok(body),
-            false => Err(apis::refusal(&head, &body)),
-        }
+        if head.status.is_success() { Ok(body) } else { Err(apis::refusal(&head, &body)) }
     }
 }

@@ -11,9 +11,10 @@ const DEEPEST: usize = 32;
 
 /// The keys below `parameters`. A path is a pointer into the node, or a pointer or dotted path into its parameters.
 fn keys_of(node: &Object, path: &str) -> Result<Vec<String>, EditError> {
-    let mut keys: Vec<String> = match path.contains('/') {
-        true => pointer_tokens(path).map(String::from).collect(),
-        false => path.split(['.', '[', ']']).filter(|key| !key.is_empty()).map(String::from).collect(),
+    let mut keys: Vec<String> = if path.contains('/') {
+        pointer_tokens(path).map(String::from).collect()
+    } else {
+        path.split(['.', '[', ']']).filter(|key| !key.is_empty()).map(String::from).collect()
     };
     match keys.first() {
         _ if keys.is_empty() || keys.len() > DEEPEST => {
@@ -43,9 +44,10 @@ fn walk<'n>(node: &'n mut Object, keys: &[String], creates: bool) -> Result<&'n 
             *value = if key == "0" || key == "-" { json!([]) } else { json!({}) };
         }
         value = match value {
-            Value::Object(object) => match creates || object.contains_key(key) {
-                true => object.entry(key).or_insert(Value::Null),
-                false => {
+            Value::Object(object) => {
+                if creates || object.contains_key(key) {
+                    object.entry(key).or_insert(Value::Null)
+                } else {
                     return Err(format!(
                         "no key \"{}\" at {here}; {}",
                         clip(key, 60),
@@ -53,7 +55,7 @@ fn walk<'n>(node: &'n mut Object, keys: &[String], creates: bool) -> Result<&'n 
                     )
                     .into());
                 }
-            },
+            }
             Value::Array(array) => {
                 let length = array.len();
                 let index = if key == "-" { Some(length) } else { key.parse().ok() };
