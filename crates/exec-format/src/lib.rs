@@ -1,7 +1,7 @@
 //! Small, true, secret-free reports on n8n executions.
 //!
 //! Give it the body of `GET /api/v1/executions/ID?includeData=true`, and it names the cause of a failure in a few
-//! hundred tokens, then shows any node, item or value within a [`Budget`]. It does no I/O.
+//! hundred tokens, then shows any node, item or value within a [`Budget`] of tokens. It does no I/O. Indexes start at 0.
 //!
 //! ```
 //! use exec_format::{Budget, Case, Execution, NodeQuery, SUMMARY_BUDGET};
@@ -38,8 +38,11 @@
 //! | What is different from last time? | [`compare`] |
 //! | What keeps failing? | [`FailureGroups`] |
 //!
-//! A cause may lie in a sub-workflow. [`Case::needs`] says what else to fetch; without it, the summary says what it
-//! could not follow.
+//! A [`RootCause`] is for a program, and is there for any execution that ended in an error or a crash. A [`Summary`]
+//! says the same and more for an agent, shortened to its budget.
+//!
+//! A cause may lie in a sub-workflow. [`Case::needs`] says what else to fetch, and [`Case::provide`] takes it. Without
+//! that, both say what they could not follow.
 
 mod calls;
 mod case;

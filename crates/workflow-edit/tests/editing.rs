@@ -385,3 +385,30 @@ fn only_real_code_names_a_node() {
     edited.apply(&serde_json::from_value(rename).unwrap()).unwrap();
     assert_eq!(edited.nodes[1]["parameters"]["jsCode"], code.replace("$('Start').all", "$('Begin').all"));
 }
+
+fn with_code(code: &str) -> Document {
+    let workflow = json!({"name": "Code", "connections": {"Start": {"main": [[{"node": "Work", "type": "main", "index": 0}]]}}, "nodes": [
+        {"name": "Start", "type": "n8n-nodes-base.manualTrigger", "typeVersion": 1, "parameters": {}},
+        {"name": "Work", "type": "n8n-nodes-base.code", "typeVersion": 2, "parameters": {"jsCode": code}}]});
+    Document::new(n8n_model::Workflow::read(workflow.to_string()).unwrap(), &Redactor::default())
+}
+
+#[test]
+fn a_rename_that_code_cannot_follow_is_refused() {
+    let rename = serde_json::from_value(json!({"op": "renameNode", "nodeName": "Start", "newName": "Begin"})).unwrap();
+    for (code, is_refused) in [
+        ("return ['Start'].flatMap(name => $(name).all())", true),
+        ("const {Start} = $node; return Start.json", true),
+        ("return $evaluateExpression(\"{{ $('Start').item }}\")", true),
+        ("return [$(other).all(), $('Start').all(), 'Start again']", false),
+    ] {
+        assert_eq!(with_code(code).editable().unwrap().apply(&rename).is_err(), is_refused, "{code}");
+    }
+}
+
+#[test]
+fn a_syntax_error_is_a_warning_with_its_line() {
+    let problems = with_code("return [];\nconst a = {;").problems();
+    assert_eq!(Vec::from_iter(problems.iter().map(|problem| problem.rule)), ["syntaxError"]);
+    assert!(problems[0].message.contains("line 2"), "{problems:?}");
+}

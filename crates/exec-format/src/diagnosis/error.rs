@@ -221,8 +221,10 @@ pub(super) fn program_of(node: NodeRuns) -> Option<Program> {
 }
 
 fn failing_line(node: NodeRuns, error: NodeError) -> Option<Line> {
-    let number = error.line_number()?;
-    Some(Line { number, code: program_of(node)?.code.lines().nth(number.checked_sub(1)?)?.trim().to_owned() })
+    let program = program_of(node)?;
+    // n8n names no line for code that does not parse.
+    let number = error.line_number().or_else(|| Some(program.analysis().syntax_error?.line))?;
+    Some(Line { number, code: program.code.lines().nth(number.checked_sub(1)?)?.trim().to_owned() })
 }
 
 fn is_evidence(text: &str) -> bool {

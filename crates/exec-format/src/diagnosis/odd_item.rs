@@ -34,6 +34,9 @@ pub(super) fn odd_item(node: NodeRuns, items: Branch, error: &ErrorFacts) -> Opt
     let fields = match program_of(node) {
         Some(program) => {
             let analysis = program.analysis();
+            if !may_depend_on_items(&analysis, &message) {
+                return None;
+            }
             if let Some(line) = &error.line
                 && let Some(odd) = by_line(&analysis.clone().on_line(&program.code, line.number), &message, items)
             {
@@ -48,6 +51,15 @@ pub(super) fn odd_item(node: NodeRuns, items: Branch, error: &ErrorFacts) -> Opt
         }
     };
     lacking(&fields, items).or_else(|| odd_value(&fields, items)).or_else(|| odd_shape(items))
+}
+
+/// A program that cannot start, or that never looks at its items, fails whatever they hold.
+fn may_depend_on_items(program: &Analysis, message: &str) -> bool {
+    let reads_items = program
+        .globals
+        .iter()
+        .any(|name| pattern!(r"^(?:[$_]?items?|[$_](?:input|json|binary|node)?)$").is_match(name));
+    reads_items && program.syntax_error.is_none() && !pattern!("is not defined|[Rr]unner").is_match(message)
 }
 
 /// The odd item by what the failing `line` reads.

@@ -300,3 +300,16 @@ async fn what_n8ns_own_redaction_leaves_of_an_error_is_shown() {
     let reply = Agent::with([body]).reply("get_execution", json!({"id": 1})).await;
     assert_has(&reply["message"], "Ship failed: 422 NodeApiError, whose message n8n's own redaction policy removed");
 }
+
+#[tokio::test]
+async fn code_that_fails_whatever_it_gets_blames_no_item() {
+    let items = json!([{"a": 1}, {"a": 2}, {"b": 3}, {"a": 4}]);
+    for (code, message, line) in [
+        ("const all = $input.all();\nconst a = {;", "Unexpected token ';'", json!(2)),
+        ("return foo.bar($input.all())", "foo is not defined", Value::Null),
+        ("throw new Error('config missing')", "config missing", Value::Null),
+    ] {
+        let failure = failure_on(items.clone(), json!({"jsCode": code}), json!({"message": message})).await;
+        assert_eq!((&failure["itemIndex"], &failure["error"]["lineNumber"]), (&Value::Null, &line), "{code}");
+    }
+}

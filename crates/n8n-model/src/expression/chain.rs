@@ -52,6 +52,23 @@ impl Step {
 }
 
 impl Chain {
+    /// `$item(0).$node['Orders']` means what `$node['Orders']` does, for another item.
+    pub(super) fn start_at_last_builtin(&mut self) {
+        let is_builtin = |step: &Step| matches!(step.key(), Some("$node" | "$items" | "$json"));
+        if let Some(at) = self.steps.iter().position(is_builtin).filter(|_| self.builtin.is_some()) {
+            self.builtin = self.steps.drain(..=at).next_back().and_then(|step| Some(step.key()?.get(1..)?.to_owned()));
+        }
+    }
+
+    /// Whether it reads a node without naming it on the spot.
+    pub(super) fn computes_node(&self) -> bool {
+        match (self.builtin.as_deref(), self.steps.first()) {
+            (Some("" | "items"), Some(Step::Call(None))) | (Some("evaluateExpression"), _) => true,
+            (Some("node"), first) => !matches!(first, Some(Step::Key(_))),
+            _ => false,
+        }
+    }
+
     /// The node that it starts by naming.
     pub(super) fn node(&self) -> Option<&Name> {
         match (self.builtin.as_deref()?, self.steps.first()?) {

@@ -74,6 +74,7 @@ pub fn analyse(text: &str, language: Language) -> Analysis {
             }
         }
     }
+    analysis.chains.iter_mut().for_each(Chain::start_at_last_builtin);
     analysis.chains.sort_by_key(|chain| chain.place.start);
     analysis
 }
@@ -87,6 +88,11 @@ impl Analysis {
     /// The nodes that it names, in order.
     pub fn node_references(&self) -> impl DoubleEndedIterator<Item = &Name> {
         self.chains.iter().filter_map(Chain::node)
+    }
+
+    /// Whether it also reads nodes whose names it works out as it runs.
+    pub fn computes_node_names(&self) -> bool {
+        self.chains.iter().any(Chain::computes_node)
     }
 
     /// Each variable with the keys that are read below it, such as `order`, `customer`, `email`.

@@ -25,6 +25,8 @@ pub(super) fn scan(text: &str, place: Range<usize>, language: Language, analysis
         (tokens, '$')
     };
     let mut pending = vec![place];
+    // Python programs take `_` for their own, to translate texts.
+    let has_own_sign = language == Language::Python && pattern!(r"(?m) as _$|^ *_ = |def _\(").is_match(text);
     while let Some(place) = pending.pop() {
         let code = text.get(place.clone()).unwrap_or_default();
         for token in tokens.captures_iter(code) {
@@ -37,7 +39,9 @@ pub(super) fn scan(text: &str, place: Range<usize>, language: Language, analysis
             } else if let Some(name) = token.name("name").filter(|name| !name.as_str().starts_with(char::is_numeric)) {
                 analysis.has_try |= name.as_str() == "try";
                 analysis.globals.insert(name.as_str().to_owned());
-                analysis.chains.push(chain_at(text, in_text(name), sigil));
+                if !(has_own_sign && name.as_str() == "_") {
+                    analysis.chains.push(chain_at(text, in_text(name), sigil));
+                }
             }
         }
     }

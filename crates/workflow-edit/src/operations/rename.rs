@@ -1,6 +1,6 @@
 //! Renames a node, along with everything that refers to it by name.
 
-use json_view::REDACTED;
+use json_view::{REDACTED, clip, pattern};
 use n8n_model::expression::{Language, analyse};
 use serde_json::Value;
 
@@ -11,7 +11,7 @@ use crate::{Definition, EditError};
 impl Definition {
     pub(super) fn rename(&mut self, old: &str, new: &str) -> Result<(), EditError> {
         if new.trim().is_empty() || (old != new && self.nodes.iter().any(|node| name_of(node) == new)) {
-            return Err(format!("the name \"{}\" is empty or taken", json_view::clip(new, 100)).into());
+            return Err(format!("the name \"{}\" is empty or taken", clip(new, 100)).into());
         }
         let looks_the_same =
             |name: &str| name != old && (name.starts_with(old) || old.starts_with(name)) && name.contains(REDACTED);
@@ -22,31 +22,48 @@ impl Definition {
         }
         self.node_mut(old)?.insert("name".into(), new.into());
         self.rename_in_links(old, new);
-        self.nodes
-            .iter_mut()
-            .filter_map(|node| node.get_mut("parameters"))
-            .for_each(|parameters| follow("", parameters, old, new));
+        for node in &mut self.nodes {
+            if node.get_mut("parameters").is_some_and(|parameters| !follow("", parameters, old, new)) {
+                return Err(EditError(format!(
+                    "\"{}\" works out which node to read as it runs, and holds the name \"{}\"; first change it there with replaceText, in the same call",
+                    clip(name_of(node), 100),
+                    clip(old, 100)
+                )));
+            }
+        }
         Ok(())
     }
 }
 
-fn follow(key: &str, value: &mut Value, old: &str, new: &str) {
+/// Makes the code in `value` read `new` where it reads `old`. Says whether no such read can be left.
+fn follow(key: &str, value: &mut Value, old: &str, new: &str) -> bool {
     match value {
-        Value::Object(object) => object.iter_mut().for_each(|(key, child)| follow(key, child, old, new)),
-        Value::Array(array) => array.iter_mut().for_each(|child| follow(key, child, old, new)),
+        Value::Object(object) => object.iter_mut().all(|(key, child)| follow(key, child, old, new)),
+        Value::Array(array) => array.iter_mut().all(|child| follow(key, child, old, new)),
         // A name is written as it is, or with escapes.
         Value::String(text) if shown(text).contains(old) || text.contains('\\') => {
-            let Some(language) = Language::of_parameter(key, text) else { return };
-            for name in analyse(text, language).node_references().rev().filter(|name| shown(&name.text) == old) {
-                let written = match name.quote {
-                    Some(quote) => escaped(new, quote),
-                    None => format!("[\"{}\"]", escaped(new, '"')),
-                };
-                text.replace_range(name.place.clone(), &written);
-            }
+            Language::of_parameter(key, text).is_none_or(|language| follow_in_code(text, language, old, new))
         }
-        _ => {}
+        _ => true,
     }
+}
+
+fn follow_in_code(text: &mut String, language: Language, old: &str, new: &str) -> bool {
+    let analysis = analyse(text, language);
+    for name in analysis.node_references().rev().filter(|name| shown(&name.text) == old) {
+        let written = match name.quote {
+            Some(quote) => escaped(new, quote),
+            None => format!("[\"{}\"]", escaped(new, '"')),
+        };
+        text.replace_range(name.place.clone(), &written);
+    }
+    // As a string, or as a key that is taken out of `$node`.
+    let stands_alone = |(at, _): (usize, &str)| {
+        let (before, after) = (text.get(..at).unwrap_or_default(), text.get(at + old.len()..).unwrap_or_default());
+        (before.ends_with(['\'', '"', '`']) && after.starts_with(['\'', '"', '`', '\\']))
+            || (before.trim_end().ends_with(['{', ',']) && pattern!(r"^[^;=]*\}\s*=\s*\$node").is_match(after))
+    };
+    old == new || !analysis.computes_node_names() || !text.match_indices(old).any(stands_alone)
 }
 
 /// `name` as it is written between two of `quote` in JavaScript.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 use json_view::{REDACTED, View, closest, did_you_mean, pattern};
 use n8n_model::Node;
-use n8n_model::expression::{Language, analyse, blocks, holds_workflow};
+use n8n_model::expression::{Analysis, Language, analyse, holds_workflow};
 
 use super::{Flow, Problem, Severity, identity};
 use crate::Document;
@@ -21,13 +21,22 @@ struct Parameter<'p> {
 
 pub(super) fn problems<'g>(document: &Document, flow: &Flow<'g>, node: &'g Node) -> Vec<Problem> {
     let mut problems: Vec<Problem> = Vec::new();
+    let program = document.workflow.config(node).program();
     document.view(node.parameters).visit_leaves(&mut |pointer, value| {
         let Some(text) = value.scalar() else { return true };
         let key = pointer.rsplit('/').next().unwrap_or_default();
         let parameter = Parameter { node, pointer, key, value, text: &text };
         problems.extend(literal_secret(&parameter));
         match Language::of_parameter(key, &text) {
-            Some(language) => problems.extend(bad_references(flow, &parameter, language)),
+            Some(language) => {
+                let analysis = analyse(&text, language);
+                problems.extend(bad_references(flow, &parameter, language, &analysis));
+                // A Code node keeps the program of the language that it does not use, and `code` may be any text.
+                let is_its_program = key != "code" && program.is_some_and(|program| program.key == key);
+                if text.starts_with('=') || is_its_program {
+                    problems.extend(syntax_error(&parameter, &analysis));
+                }
+            }
             None => problems.extend(missing_equals(flow, &parameter)),
         }
         true
@@ -48,9 +57,10 @@ fn literal_secret(Parameter { node, pointer, value, text, .. }: &Parameter) -> O
 }
 
 fn missing_equals(flow: &Flow, Parameter { node, pointer, key, text, .. }: &Parameter) -> Option<Problem> {
-    let uses_n8n = pattern!(r"\$(?:json|input|node|now|today|env|vars|execution|workflow|fromAI|binary|\()");
-    let mut code = blocks(text).filter_map(|block| text.get(block.code));
-    if holds_workflow(key) || !code.any(|code| uses_n8n.is_match(code)) {
+    let is_n8ns = |name: &String| {
+        pattern!(r"^\$(?:json|input|node|now|today|env|vars|execution|workflow|fromAI|binary|$)").is_match(name)
+    };
+    if holds_workflow(key) || !text.contains("}}") || !analyse(text, Language::Template).globals.iter().any(is_n8ns) {
         return None;
     }
     // Instructions for a model may speak of expressions.
@@ -60,12 +70,21 @@ fn missing_equals(flow: &Flow, Parameter { node, pointer, key, text, .. }: &Para
     Some(Problem::new(severity, "missingEquals", Some(node), pointer, message))
 }
 
+/// It is a warning, since n8n's parser forgives a little more than ours.
+fn syntax_error(Parameter { node, pointer, text, .. }: &Parameter, analysis: &Analysis) -> Option<Problem> {
+    // What stands in a secret's place may be the error.
+    let error = analysis.syntax_error.as_ref().filter(|_| !text.contains(REDACTED))?;
+    let message = format!("has a syntax error in /parameters{pointer}, line {}: {}", error.line, error.message);
+    Some(Problem::new(Severity::Warning, "syntaxError", Some(node), pointer, message))
+}
+
 /// The nodes that some code reads, and that do not exist or cannot have run.
-fn bad_references(flow: &Flow, Parameter { node, pointer, text, .. }: &Parameter, language: Language) -> Vec<Problem> {
-    if !pattern!(r"[$_](?:node|items|\s*\()").is_match(text) {
-        return Vec::new();
-    }
-    let analysis = analyse(text, language);
+fn bad_references(
+    flow: &Flow,
+    Parameter { node, pointer, .. }: &Parameter,
+    language: Language,
+    analysis: &Analysis,
+) -> Vec<Problem> {
     // In a program that was only scanned, `$` may be a variable of its own.
     let is_doubtful = analysis.expects_missing_nodes() || (language == Language::JavaScript && analysis.is_approximate);
     let mut problems = Vec::new();

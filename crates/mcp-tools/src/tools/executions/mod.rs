@@ -16,8 +16,8 @@ use n8n_api::client::ExecutionFilter;
 use super::prelude::*;
 use crate::registry::Entry;
 
-pub(super) fn all() -> [Entry; 10] {
-    [
+pub(super) fn all() -> Vec<Entry> {
+    vec![
         Entry::of::<list_executions::ListExecutions>(),
         Entry::of::<get_execution::GetExecution>(),
         Entry::of::<get_execution_by_node::GetExecutionByNode>(),

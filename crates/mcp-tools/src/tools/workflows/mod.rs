@@ -16,8 +16,8 @@ mod validate_workflow;
 
 use crate::registry::Entry;
 
-pub(super) fn all() -> [Entry; 13] {
-    [
+pub(super) fn all() -> Vec<Entry> {
+    vec![
         Entry::of::<list_workflows::ListWorkflows>(),
         Entry::of::<get_workflow::GetWorkflow>(),
         Entry::of::<get_workflow_connections::GetWorkflowConnections>(),
