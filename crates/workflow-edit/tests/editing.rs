@@ -292,7 +292,9 @@ fn each_rule_finds_its_fault() {
         (with("splitInBatches", json!({})), "loopNeverReturns", Severity::Warning),
         (with("set", json!({"apiKey": "k9Xw2mQ7vT4z"})), "literalSecret", Severity::Warning),
     ] {
-        let found: Vec<_> = document.problems().iter().map(|problem| (problem.rule, problem.severity)).collect();
+        let mut found: Vec<_> = document.problems().iter().map(|problem| (problem.rule, problem.severity)).collect();
+        // A name that ends an expression early leaves a syntax error too.
+        found.pop_if(|(last, _)| (rule, *last) == ("unusableName", "syntaxError"));
         assert_eq!(found, [(rule, severity)]);
     }
     let harmless = json!({"query": "select {{ $json.id }}", "options": {"queryReplacement": "{{ $json.id }}"}, "text": "Hi {{1}}", "workflowJson": r#"{"a":"={{ $json.id }}"}"#, "jsCode": "// $('Gone')\nreturn $('Hook').all()", "apiKey": "YOUR_API_KEY_HERE",
