@@ -63,6 +63,7 @@ fn the_old_way_to_read_another_item_names_its_node() {
 fn python_has_its_own_sign_and_comments() {
     let code = "# _('Commented')\ntext = \"_('Quoted')\"\nline = f\"{_('Formatted').first().json.a}\"\nreturn _(\"Real\").all() + [_json.b]";
     assert_eq!(nodes(code, Language::Python), ["Formatted", "Real"]);
+    assert!(nodes("_node.all()", Language::Python).is_empty());
     assert!(nodes("from gettext import gettext as _\nprint(_('Hello'))", Language::Python).is_empty());
     assert_eq!(reads(code, Language::Python), ["Formatted: a?", "b?"]);
 }

@@ -73,7 +73,8 @@ impl Chain {
     pub(super) fn node(&self) -> Option<&Name> {
         match (self.builtin.as_deref()?, self.steps.first()?) {
             ("" | "items", Step::Call(name)) => name.as_ref(),
-            ("node", Step::Key(name)) => Some(name),
+            // A key that is called is a method.
+            ("node", Step::Key(name)) if !matches!(self.steps.get(1), Some(Step::Call(_))) => Some(name),
             _ => None,
         }
     }
