@@ -214,6 +214,7 @@ fn all_tests(harness: &Harness) -> Vec<Trial> {
         queue::finds_a_name_in_any_case,
         queue::waits_for_a_run_that_is_queued,
         queue::a_queued_run_is_listed,
+        queue::a_queued_retry_from_elsewhere_counts,
         queue::a_member_proves_a_fix_too,
     ));
     all

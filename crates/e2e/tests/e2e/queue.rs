@@ -8,6 +8,7 @@ use serde_json::json;
 use super::build::{chain, hook};
 use super::publishing::prove_a_fix;
 use super::{Lab, has, same};
+use e2e::lab::counter::Behaviour::{Down, Works};
 use e2e::lab::scenarios::{Run, call_webhook};
 use e2e::mcp::Session;
 
@@ -36,6 +37,21 @@ pub(crate) async fn a_queued_run_is_listed(lab: &mut Lab) -> Result<()> {
     let queued = lab.agent.text("list_executions", json!({"status": "new", "workflowId": id})).await;
     lab.n8n.start_worker()?;
     has(queued?, "2 executions, 0 failed")
+}
+
+pub(crate) async fn a_queued_retry_from_elsewhere_counts(lab: &mut Lab) -> Result<()> {
+    lab.counter.set("bill", Down);
+    let (_, failed) = lab.run(&chain("Bill", &[hook("bill"), lab.post("Bill", "bill")])).await?;
+    lab.counter.set("bill", Works);
+    lab.n8n.stop_worker().await?;
+    // n8n answers only when the retry has ended.
+    let (path, nothing) = (format!("/executions/{failed}/retry"), json!({}));
+    let elsewhere = tokio::time::timeout(Duration::from_secs(2), lab.n8n.post(&path, &nothing)).await;
+    let ours = lab.agent.refusal("retry_execution", json!({"id": failed}));
+    let ours = tokio::time::timeout(Duration::from_secs(20), ours).await;
+    lab.n8n.start_worker()?;
+    same(&elsewhere.is_err().into(), true)?;
+    has(ours??, "whose status is new")
 }
 
 /// The lab stays a member's, so this comes last. The lab's n8n lies below a hidden directory by default, and then
