@@ -120,12 +120,10 @@ impl Definition {
 
     /// Its nodes and links. The nodes have their names, ids and types, which is all that an edit asks a graph.
     pub(crate) fn graph(&self) -> Graph {
-        let nodes = self.nodes.iter().map(|node| Node {
-            id: node.get("id").and_then(Value::as_str).map(String::from),
-            name: name_of(node).to_owned(),
-            type_name: type_of(node).0.to_owned(),
-            ..Node::default()
-        });
+        let nodes = self
+            .nodes
+            .iter()
+            .map(|node| Node::new(node.get("id").and_then(Value::as_str), name_of(node), type_of(node)));
         Graph::new(nodes, self.links())
     }
 

@@ -7,7 +7,7 @@ mod reader;
 mod run;
 mod status;
 
-use std::thread::Scope;
+use std::sync::OnceLock;
 
 use bytestring::ByteString;
 use indexmap::IndexMap;
@@ -82,15 +82,8 @@ pub struct Execution {
     pub is_emptied_by_policy: bool,
 }
 
-/// From this size on, checking the text and searching it are each worth a thread beside the one that indexes it.
+/// From this size on, checking the text is worth a thread beside the one that indexes it.
 const PARALLEL_BYTES: usize = 1 << 20;
-
-/// Starts `job` on a thread, and gives what waits for its result. A process that is short of memory gets no more
-/// threads, and then does the job itself.
-fn beside<'s, T: Send + 's>(scope: &'s Scope<'s, '_>, job: impl Fn() -> T + Copy + Send + 's) -> impl FnOnce() -> T {
-    let thread = std::thread::Builder::new().spawn_scoped(scope, job).ok();
-    move || thread.and_then(|thread| thread.join().ok()).unwrap_or_else(job)
-}
 
 impl Execution {
     /// Indexes `body`, which may be pretty-printed and may start with a byte order mark.
@@ -100,17 +93,19 @@ impl Execution {
         if u32::try_from(body.len()).is_err() {
             return Err(ReadError::Other("larger than 4 GB"));
         }
-        let check = || Raw::parse(&body).map(drop);
-        let search = || Hints::find(&body);
-        let (checked, secret_hints, execution) = if body.len() < PARALLEL_BYTES {
-            (check(), search(), Self::index(&mut Cursor::new(&body)))
-        } else {
-            std::thread::scope(|scope| {
-                let (checking, searching) = (beside(scope, check), beside(scope, search));
-                let execution = Self::index(&mut Cursor::new(&body));
-                (checking(), searching(), execution)
-            })
-        };
+        // Whichever of the two jobs ends first goes on to search for hints.
+        let hints = OnceLock::new();
+        let search = || _ = hints.get_or_init(|| Hints::find(&body));
+        let check = || Raw::parse(&body).map(|_| search());
+        let (checked, execution) = std::thread::scope(|scope| {
+            // A process that is short of memory gets no thread, and then does both jobs itself.
+            let is_large = body.len() >= PARALLEL_BYTES;
+            let checking = if is_large { std::thread::Builder::new().spawn_scoped(scope, check).ok() } else { None };
+            let execution = Self::index(&mut Cursor::new(&body));
+            search();
+            (checking.and_then(|thread| thread.join().ok()).unwrap_or_else(check), execution)
+        });
+        let secret_hints = hints.into_inner().unwrap_or_default();
         checked?;
         if !execution.has_data && execution.span.of(&body).get("data").kind() == Kind::String {
             return Err(ReadError::Other("a reply of the editor's internal API"));

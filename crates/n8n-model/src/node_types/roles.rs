@@ -3,7 +3,7 @@
 use super::{NodeConfig, NodeType, Type};
 
 /// The kinds of node that reading, diagnosing or editing a workflow has to tell apart.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Role {
     /// It is only text on the canvas.
     Note,
@@ -28,6 +28,7 @@ pub enum Role {
     /// It pauses the execution.
     Pause,
     /// Any other.
+    #[default]
     Other,
 }
 

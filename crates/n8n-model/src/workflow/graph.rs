@@ -32,9 +32,17 @@ pub struct Node {
     pub parameters: Span,
     /// The whole node.
     pub span: Span,
+    /// It is asked for at every run of a loop.
+    role: Role,
 }
 
 impl Node {
+    /// A node that is not read from a document, and so has no parameters.
+    pub fn new(id: Option<&str>, name: &str, node_type: NodeType) -> Self {
+        let (id, name, type_name) = (id.map(String::from), name.to_owned(), node_type.0.to_owned());
+        Self { id, name, type_name, role: node_type.role(), ..Self::default() }
+    }
+
     /// Its type.
     pub fn node_type(&self) -> NodeType<'_> {
         NodeType(&self.type_name)
@@ -42,7 +50,7 @@ impl Node {
 
     /// The part that it plays.
     pub fn role(&self) -> Role {
-        self.node_type().role()
+        self.role
     }
 
     /// Whether it is only a note on the canvas.
@@ -72,7 +80,7 @@ impl Node {
             "parameters" => node.parameters = cursor.skip().into(),
             _ => {}
         });
-        Self { span: span.into(), ..node }
+        Self { span: span.into(), role: node.node_type().role(), ..node }
     }
 }
 
