@@ -54,13 +54,15 @@ pub struct Source {
 
 impl Source {
     /// 1.x leaves zeros out.
-    fn read(raw: Raw) -> Option<Self> {
-        let index = |key| raw.get(key).number().unwrap_or(0);
-        Some(Self {
-            node: raw.get("previousNode").text()?.into(),
-            output: index("previousNodeOutput"),
-            run: index("previousNodeRun"),
-        })
+    fn read(cursor: &mut Cursor) -> Option<Self> {
+        let (mut node, mut output, mut run) = (None, 0, 0);
+        cursor.object(|key, cursor| match &*key {
+            "previousNode" => node = cursor.value().text().map(CompactString::from),
+            "previousNodeOutput" => output = cursor.value().number().unwrap_or(0),
+            "previousNodeRun" => run = cursor.value().number().unwrap_or(0),
+            _ => {}
+        });
+        Some(Self { node: node?, output, run })
     }
 }
 
@@ -86,7 +88,7 @@ impl Run {
 
     pub(crate) fn read(cursor: &mut Cursor) -> Self {
         let mut run = Self::default();
-        let millis = |raw: Raw| raw.number::<f64>().map(|number| number as i64);
+        let millis = |raw: Raw| raw.number().or_else(|| raw.number::<f64>().map(|number| number as i64));
         let span = cursor.object(|key, cursor| match &*key {
             // After a crash n8n rebuilds runs from its log, with times in seconds.
             "startTime" => {
@@ -99,7 +101,7 @@ impl Run {
             }
             "executionIndex" => run.execution_index = cursor.value().number(),
             "executionStatus" => run.status = Status::named(&cursor.value().text().unwrap_or_default()),
-            "source" => run.sources = cursor.value().elements().map(Source::read).collect(),
+            "source" => _ = cursor.array(|cursor| run.sources.push(Source::read(cursor))),
             "data" => run.outputs = branches(cursor, &mut run.ai_connection),
             "inputOverride" => {
                 run.stored_inputs =
