@@ -17,8 +17,8 @@ use e2e::generate::{Shape, execution};
 use e2e::mcp::{self, Session, TOKEN};
 use e2e::timed;
 
-/// Room for the program, and for the largest message.
-const CAP_MB: usize = 150;
+/// Room for what the allocator reserves, which is 128 MB, for the stacks of threads, and for the largest message.
+const CAP_MB: usize = 180;
 const PAST_DEFAULT: u64 = 513 << 20;
 static SPACES: [u8; 1 << 16] = [b' '; 1 << 16];
 

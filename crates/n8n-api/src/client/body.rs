@@ -27,33 +27,33 @@ pub(super) async fn read(response: &mut Response, watch: Download<'_>) -> Result
     if announced > most {
         return Err(Unread::TooLarge);
     }
-    let (mut room, mut length) = (Room::Heap(Vec::new()), 0);
+    let (mut buffer, mut length) = (Buffer::Heap(Vec::new()), 0);
     while let Some(chunk) = response.chunk().await.map_err(Unread::Broken)? {
         let end = length + chunk.len();
         if end > most {
             return Err(Unread::TooLarge);
         }
-        if end > room.bytes().len() {
+        if end > buffer.bytes().len() {
             // Counting down from the limit keeps the last copy to a quarter of it.
             let steps = std::iter::successors(Some(most), |size| Some(size / 4)).take_while(|size| *size >= end);
             let size = if end <= announced { announced } else { steps.last().unwrap_or(most) };
-            let mut larger = Room::new(size).map_err(|_| Unread::NoMemory)?;
-            larger.put(0, room.bytes().get(..length).unwrap_or_default());
-            room = larger;
+            let mut larger = Buffer::new(size).map_err(|_| Unread::NoMemory)?;
+            larger.put(0, buffer.bytes().get(..length).unwrap_or_default());
+            buffer = larger;
         }
-        room.put(length, &chunk);
+        buffer.put(length, &chunk);
         length = end;
         (watch.on_bytes)(length as u64, total);
     }
-    Ok(room.into_bytes(length))
+    Ok(buffer.into_bytes(length))
 }
 
-enum Room {
+enum Buffer {
     Heap(Vec<u8>),
     Mapped(MmapMut),
 }
 
-impl Room {
+impl Buffer {
     fn new(size: usize) -> io::Result<Self> {
         Ok(if size <= LARGEST_ON_HEAP { Self::Heap(vec![0; size]) } else { Self::Mapped(MmapMut::map_anon(size)?) })
     }
