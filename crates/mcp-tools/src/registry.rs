@@ -107,7 +107,7 @@ impl<C: Send + 'static> Entry<C> {
         Ok(arguments::coerced(arguments, self.schema()).map_err(|problem| format!("{}: {problem}", self.name))?)
     }
 
-    fn listing(&self) -> rmcp::model::Tool {
+    pub(crate) fn listing(&self) -> rmcp::model::Tool {
         let is_open = self.access == Access::Run || self.publishes || self.toolset == Toolset::Samples;
         rmcp::model::Tool::new(self.name, self.description, self.schema().clone())
             .with_annotations(self.access.annotations().open_world(is_open))
@@ -144,10 +144,6 @@ impl<C: Send + 'static> Registry<C> {
 
     pub(crate) fn find(&self, name: &str) -> Option<&Entry<C>> {
         self.offered().find(|tool| tool.name == name)
-    }
-
-    pub(crate) fn listing(&self) -> Vec<rmcp::model::Tool> {
-        self.offered().map(Entry::listing).collect()
     }
 
     /// The error for a name that [`Registry::find`] does not find.

@@ -102,18 +102,16 @@ impl Server {
 
     /// The tools as `tools/list` gives them.
     pub fn tools(&self) -> Vec<rmcp::model::Tool> {
-        let mut tools = self.tools.listing();
-        let largest = self.ceiling.bytes();
-        if largest > CLIENT_RESULT_CHARS {
-            // Only the tools that read can be asked for more than their default.
-            for tool in tools
-                .iter_mut()
-                .filter(|tool| self.tools.find(&tool.name).is_some_and(|entry| entry.access == Access::Read))
-            {
-                tool.meta.get_or_insert_default().insert("anthropic/maxResultSizeChars".into(), largest.into());
-            }
+        self.tools.offered().map(|entry| self.listing(entry)).collect()
+    }
+
+    fn listing(&self, entry: &Entry) -> rmcp::model::Tool {
+        let (mut tool, largest) = (entry.listing(), self.ceiling.bytes());
+        // Only the tools that read can be asked for more than their default.
+        if entry.access == Access::Read && largest > CLIENT_RESULT_CHARS {
+            tool.meta.get_or_insert_default().insert("anthropic/maxResultSizeChars".into(), largest.into());
         }
-        tools
+        tool
     }
 
     /// The default size of each tool's reply.
@@ -156,7 +154,7 @@ impl ServerHandler for Server {
     }
 
     fn get_tool(&self, name: &str) -> Option<rmcp::model::Tool> {
-        self.tools().into_iter().find(|tool| tool.name == name)
+        self.tools.find(name).map(|entry| self.listing(entry))
     }
 
     async fn list_resources(

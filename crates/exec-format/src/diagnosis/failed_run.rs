@@ -183,6 +183,8 @@ impl<'a> FailedRun<'a> {
         let node = self.run.map(|run| run.node.view());
         let excerpt = self.item_excerpt();
         let shown_at = excerpt.as_ref().zip(item);
+        let input_item = shown_at.map(|(excerpt, limits)| excerpt.show(limits));
+        let is_shortened = input_item.as_ref().is_some_and(|shown| !shown.is_whole());
         Failure {
             node_name: self.node_name().map(String::from),
             run_index: self.run.and_then(NodeRun::index_if_several),
@@ -195,8 +197,8 @@ impl<'a> FailedRun<'a> {
             error: error.map(|limits| {
                 self.error.excerpt().show(Limits { keys: limits.keys.max(6), depth: limits.depth + 1, ..limits })
             }),
-            input_item: shown_at.map(|(excerpt, limits)| excerpt.show(limits)),
-            reads: shown_at.and_then(|(excerpt, limits)| self.hidden_reads(excerpt, limits)),
+            input_item,
+            reads: shown_at.filter(|_| is_shortened).and_then(|(excerpt, limits)| self.hidden_reads(excerpt, limits)),
             repeats: self.repeats(),
             ..Failure::default()
         }
@@ -209,9 +211,6 @@ impl<'a> FailedRun<'a> {
 
     /// The fields that the node reads from the item, and that `limits` leave out of `excerpt`.
     fn hidden_reads(&self, excerpt: &Excerpt, limits: Limits) -> Option<Shown> {
-        if excerpt.show(limits).is_whole() {
-            return None;
-        }
         let (node, json) = (self.run?.node, self.item?.json());
         let parameters = node.parameters();
         let mut reads: Vec<FieldRead> =

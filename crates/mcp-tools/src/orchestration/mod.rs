@@ -15,7 +15,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
 
 use crate::protocol::with_progress;
-use crate::registry::Registry;
+use crate::registry::{Entry, Registry};
 use crate::schema::Object;
 use crate::{Response, ToolError};
 use n8n_ops::Progress;
@@ -89,11 +89,11 @@ impl ServerHandler for Orchestrator {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.tools.listing()))
+        Ok(ListToolsResult::with_all_items(self.tools.offered().map(Entry::listing).collect()))
     }
 
     fn get_tool(&self, name: &str) -> Option<rmcp::model::Tool> {
-        self.tools.listing().into_iter().find(|tool| tool.name == name)
+        self.tools.find(name).map(Entry::listing)
     }
 
     async fn call_tool(

@@ -32,6 +32,8 @@ pub(super) struct Http {
     pub(super) timeout: Duration,
     /// Built on first use: loading the system's certificates would slow down every start.
     client: OnceLock<Result<reqwest::Client, Error>>,
+    /// The same for webhooks on another host.
+    webhook_client: OnceLock<Result<reqwest::Client, Error>>,
 }
 
 impl Http {
@@ -62,6 +64,7 @@ impl Http {
             certificates,
             timeout: settings.timeout,
             client: OnceLock::new(),
+            webhook_client: OnceLock::new(),
         })
     }
 
@@ -140,7 +143,11 @@ impl Http {
         Ok(client.request(method, url).headers(self.headers.clone()))
     }
 
-    pub(super) fn build_client(&self, server: &Address) -> Result<reqwest::Client, Error> {
+    pub(super) fn webhook_client(&self) -> Result<&reqwest::Client, Error> {
+        self.webhook_client.get_or_init(|| self.build_client(&self.webhooks)).as_ref().map_err(Clone::clone)
+    }
+
+    fn build_client(&self, server: &Address) -> Result<reqwest::Client, Error> {
         let builder = builder(server.url(), self.certificates.clone())
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT.min(self.timeout))

@@ -79,7 +79,7 @@ impl Http {
         if url.origin() == self.address.url().origin() {
             self.request(method, url)
         } else {
-            Ok(self.build_client(&self.webhooks)?.request(method, url))
+            Ok(self.webhook_client()?.request(method, url))
         }
     }
 
