@@ -1,5 +1,7 @@
 //! A workflow to be read.
 
+use std::borrow::Cow;
+
 use json_view::{Excerpt, Limits, Literals, Redactor, Shown, View};
 use n8n_model::edits::edits;
 use n8n_model::{Node, Span, Workflow};
@@ -55,11 +57,25 @@ impl Document {
 
     /// The published version, where it is another than the one saved last.
     pub fn live_version(&self) -> Option<Document> {
+        self.live_workflow().map(|live| Self::new(live, &self.redactor))
+    }
+
+    /// The version that production runs or would run: the published one, or else the one saved last.
+    pub fn running_version(&self) -> Cow<'_, Document> {
+        self.live_version().map_or(Cow::Borrowed(self), Cow::Owned)
+    }
+
+    /// Whether production runs another version than the one saved last.
+    pub fn has_waiting_draft(&self) -> bool {
+        self.live_workflow().is_some()
+    }
+
+    fn live_workflow(&self) -> Option<Workflow> {
         let differs = self.workflow.active
             && self.workflow.active_version_id.is_some()
             && self.workflow.active_version_id != self.workflow.version_id;
         let live = Some(self.workflow.root().get("activeVersion")).filter(|live| differs && !live.is_null())?;
-        Workflow::read(live.json().to_owned()).ok().map(|live| Self::new(live, &self.redactor))
+        Workflow::read(live.json().to_owned()).ok()
     }
 
     /// What turns this into `after`, an entry for each node, link and the settings.

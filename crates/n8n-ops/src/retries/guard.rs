@@ -132,8 +132,8 @@ async fn caller_tries_again(family: &Family<'_>, child: &Execution) -> Result<bo
         Err(Error::NotFound | Error::Forbidden { .. }) => return Ok(false),
         found => family.instance.document(found?),
     };
-    let live = caller.live_version();
-    let running = live.as_ref().unwrap_or(&caller).stored();
+    let version = caller.running_version();
+    let running = version.stored();
     let may_call_it = |node: &NodeConfig| match node.called_workflow() {
         Some(CalledWorkflow::Stored(called)) => called == child.meta().workflow_id,
         other => other.is_some(),
@@ -164,8 +164,8 @@ async fn acting_nodes_of_called(family: &Family<'_>, call: &SubWorkflowCall) -> 
     match family.instance.client().workflow(id).await {
         Ok(workflow) => {
             let saved = family.instance.document(workflow);
-            let live = saved.live_version();
-            let nodes = live.as_ref().unwrap_or(&saved).stored().enabled_nodes();
+            let running = saved.running_version();
+            let nodes = running.stored().enabled_nodes();
             Ok(nodes.filter(|node| acts_in_a_retry(*node)).map(|config| config.node.name.clone()).collect())
         }
         Err(Error::NotFound | Error::Forbidden { .. }) => Ok(vec![call.node_name.clone()]),

@@ -93,7 +93,7 @@ pub async fn retry(instance: &Instance, request: &RetryRequest) -> Result<Retry,
     let answered = send(instance, &record, failed.meta(), request.use_draft).await?;
     let mut retry = as_stored(instance, answered, &failed).await?;
     if let Some(draft) = &draft {
-        retry.version = if draft.live_version().is_some() { RetriedVersion::Draft } else { RetriedVersion::Saved };
+        retry.version = if draft.has_waiting_draft() { RetriedVersion::Draft } else { RetriedVersion::Saved };
         retry.version_id.clone_from(&draft.stored().version_id);
         retry.edited_but_not_reached = unreached_edits(&failed, &retry.execution);
     }

@@ -61,14 +61,14 @@ pub async fn run(
     input: Object,
 ) -> Result<WebhookOutcome, OpsError> {
     let current = instance.workflow(reference).await?;
-    let (workflow, beside_draft) = (current.stored(), current.live_version());
+    let workflow = current.stored();
     if !workflow.active {
         return Err(OpsError::new(format!(
             "{} is not published, and n8n's API can start a workflow only through a published webhook",
             workflow.name
         )));
     }
-    let live = beside_draft.as_ref().unwrap_or(&current);
+    let live = &current.running_version();
     let call = webhook_call(&workflow.id, live, node_name, input)?;
     if let Some(published) = instance.writes.last_publish() {
         tokio::time::sleep_until(published + PUBLISH_DELAY).await;
@@ -86,7 +86,7 @@ pub async fn run(
     let version_id = execution.version_id().map(String::from).or_else(|| workflow.active_version_id.clone());
     let version = if version_id != workflow.active_version_id {
         RanVersion::Other
-    } else if beside_draft.is_some() {
+    } else if current.has_waiting_draft() {
         RanVersion::PublishedBesideDraft
     } else {
         RanVersion::Published

@@ -123,9 +123,8 @@ pub(super) async fn refuse_if_changed(instance: &Instance, before: &Document) ->
 /// The triggers of `published` that may not have started. With drafts, n8n starts them after its reply, and tells nobody
 /// if one fails.
 pub(super) async fn unconfirmed_triggers(instance: &Instance, published: &Document) -> Vec<String> {
-    let live = published.live_version();
-    let triggers =
-        live.as_ref().unwrap_or(published).stored().enabled_nodes().filter(|node| node.is_started_by_publishing());
+    let running = published.running_version();
+    let triggers = running.stored().enabled_nodes().filter(|node| node.is_started_by_publishing());
     let names: Vec<String> = triggers.map(|trigger| trigger.node.name.clone()).collect();
     if names.is_empty() || instance.client().has_drafts().await == Ok(false) { Vec::new() } else { names }
 }

@@ -43,7 +43,7 @@ impl Reach {
             changes_nodes,
             changes_settings: edited.settings != stored.settings,
             as_draft: is_published && has_drafts,
-            is_unversioned: spares_draft && before.live_version().is_some(),
+            is_unversioned: spares_draft && before.has_waiting_draft(),
             is_published,
             callers,
         })
@@ -77,6 +77,6 @@ impl Reach {
 
     /// Whether production runs what `document` has saved.
     pub(super) fn is_live(&self, document: &Document) -> bool {
-        self.callers.is_some() || (document.stored().active && document.live_version().is_none())
+        self.callers.is_some() || (document.stored().active && !document.has_waiting_draft())
     }
 }

@@ -33,13 +33,12 @@ pub(super) fn moved_state(now: &Document, renamed: &[Renamed]) -> Result<Option<
 
 /// Refuses to put `version` into production if a node that has state there is called otherwise in it.
 pub(super) fn refuse_lost_state(current: &Document, version: &Document) -> Result<(), OpsError> {
-    let live = current.live_version();
-    let renamed = current.renamed_nodes(live.as_ref().unwrap_or(current), version);
+    let renamed = current.renamed_nodes(&current.running_version(), version);
     let Some(Renamed { from, to, .. }) = renamed.into_iter().find(|node| node.has_state && current.stored().active)
     else {
         return Ok(());
     };
-    let way_on = if live.is_some() {
+    let way_on = if current.has_waiting_draft() {
         format!("first rename it back to \"{from}\" in the draft")
     } else {
         "unpublish the workflow, and use update_workflow with restoreVersion and publish, which moves the state".into()

@@ -48,8 +48,8 @@ fn read_caller(instance: &Instance, workflow: Workflow) -> Option<Caller> {
         return None;
     }
     let saved = instance.document(workflow);
-    let live = saved.live_version();
-    let running = live.as_ref().unwrap_or(&saved).stored();
+    let version = saved.running_version();
+    let running = version.stored();
     let mut called = HashSet::from([saved.stored().root().get("settings").field_text("errorWorkflow")]);
     let mut computes_an_id = false;
     for workflow in running.enabled_nodes().filter_map(|node| node.called_workflow()) {

@@ -149,9 +149,8 @@ async fn named_workflow(instance: &Instance, id: &str) -> Result<Named, Error> {
     if !saved.stored().active && instance.client().has_drafts().await? {
         return Ok(Named::Unpublished);
     }
-    let live = saved.live_version();
     let has_error_trigger =
-        live.as_ref().unwrap_or(&saved).stored().enabled_nodes().any(|config| config.node.role() == Role::ErrorTrigger);
+        saved.running_version().stored().enabled_nodes().any(|config| config.node.role() == Role::ErrorTrigger);
     Ok(Named::Runs { has_error_trigger })
 }
 
