@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 use json_view::clip;
-use n8n_model::{Graph, Link, MAIN};
+use n8n_model::{Graph, Link, MAIN, reach};
 use serde_json::Value;
 
 use crate::definition::{name_of, text_of};
@@ -60,9 +60,9 @@ fn enclosed<'g>(graph: &'g Graph, inside: &IndexSet<&'g str>) -> Vec<&'g str> {
     let has_next_inside = |name: &str| graph.links_from(name).any(|link| inside.contains(link.to.as_str()));
     let leaving = inside.iter().flat_map(|name| graph.links_from(name)).filter(|link| link.kind == MAIN);
     for link in leaving.filter(|link| !inside.contains(link.to.as_str())) {
-        let branch = reach(&link.to, |name| {
+        let branch = reach([link.to.as_str()], |name| {
             let next = graph.links_from(name).map(|link| link.to.as_str());
-            next.filter(|next| !inside.contains(next)).collect()
+            next.filter(|next| !inside.contains(next))
         });
         let is_fed_from_inside = |name: &&str| {
             let mut feeders = graph.links_to(name).filter(|link| link.kind == MAIN).map(|link| link.from.as_str());
@@ -112,18 +112,9 @@ fn fault(graph: &Graph, members: &IndexSet<&str>) -> Option<String> {
     }
     let has_way_through =
         entries.first().zip(exits.first()).is_none_or(|(entry, exit)| graph.downstream([*entry], None).contains(exit));
-    let piece = reach(first, |name| {
+    let piece = reach([first], |name| {
         let ends = graph.links_from(name).map(|link| &link.to).chain(graph.links_to(name).map(|link| &link.from));
-        ends.filter(|end| is_inside(end)).map(String::as_str).collect()
+        ends.filter(|end| is_inside(end)).map(String::as_str)
     });
     (!has_way_through || piece.len() < inside.len()).then(|| "fall into parts that are not connected".into())
-}
-
-fn reach<'g>(start: &'g str, next: impl Fn(&str) -> Vec<&'g str>) -> IndexSet<&'g str> {
-    let (mut reached, mut at) = (IndexSet::from([start]), 0);
-    while let Some(name) = reached.get_index(at).copied() {
-        reached.extend(next(name));
-        at += 1;
-    }
-    reached
 }

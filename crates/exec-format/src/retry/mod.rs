@@ -12,12 +12,11 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 use n8n_model::node_types::{Effect, NodeConfig};
-use n8n_model::{Graph, Status};
+use n8n_model::{Graph, MAIN, NodeRun, Reader, Status, reach};
 
 pub use self::draft::{DraftObstacle, draft_obstacle, unreached_edits};
 pub use self::work::{Act, SubWorkflowCall, Work};
 use crate::Execution;
-use n8n_model::{NodeRun, Reader};
 
 /// Where a retry takes up the work. The default is the very beginning, as for a sub-workflow that starts over.
 #[derive(Debug, Clone, Default)]
@@ -87,12 +86,9 @@ fn restarted_nodes(reader: Reader) -> IndexSet<String> {
 }
 
 fn reachable_from<'g>(graph: &'g Graph, starts: &'g IndexSet<String>) -> IndexSet<&'g str> {
-    let mut firsts: IndexSet<&str> = starts.iter().map(String::as_str).collect();
     // After a tool, its agent goes on.
-    let mut at = 0;
-    while let Some(name) = firsts.get_index(at).copied() {
-        firsts.extend(graph.links_from(name).filter(|link| link.kind != n8n_model::MAIN).map(|link| link.to.as_str()));
-        at += 1;
-    }
+    let firsts = reach(starts.iter().map(String::as_str), |name| {
+        graph.links_from(name).filter(|link| link.kind != MAIN).map(|link| link.to.as_str())
+    });
     graph.with_sub_nodes(graph.downstream(firsts, None))
 }

@@ -138,7 +138,7 @@ fn has_scheme(text: &str) -> bool {
     ["Bearer ", "Basic ", "Token ", "Bot "].iter().any(|scheme| text.starts_with(scheme))
 }
 
-fn is_in(table: &str, word: &str) -> bool {
+pub(super) fn is_in(table: &str, word: &str) -> bool {
     table.split(' ').any(|listed| listed == word)
 }
 

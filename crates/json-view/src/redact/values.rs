@@ -1,5 +1,6 @@
 //! What a value looks like: random, a token, a name, or a complaint about a secret that is not there.
 
+use super::keys::{is_in, words};
 use crate::pattern;
 
 /// Whether `text` is one word of at least `length` bytes that nobody would type as a name: letters mixed with digits,
@@ -52,8 +53,7 @@ fn is_outcome_code(text: &str) -> bool {
     const OUTCOMES: &str = "denied error exceeded exception expired failed invalid mismatch missing not pending required \
         revoked timeout too unauthorized validation weak";
     let is_code = pattern!(r"^(?:[a-z]+(?:[_.][a-z]+)+|[A-Z]+(?:_[A-Z]+)+|(?:[A-Z][a-z]+){2,})$").is_match(text);
-    let names_outcome =
-        || super::keys::words(text).iter().any(|word| OUTCOMES.split(' ').any(|outcome| outcome == word));
+    let names_outcome = || words(text).iter().any(|word| is_in(OUTCOMES, word));
     (is_code && names_outcome()) || pattern!("^E(?:CONN|TIMED|NOT|ACCES|HOST|AI_)[A-Z]*$").is_match(text)
 }
 

@@ -32,6 +32,12 @@ pub enum Role {
     Other,
 }
 
+impl Role {
+    pub(crate) fn is_trigger(self) -> bool {
+        matches!(self, Self::Webhook | Self::ErrorTrigger | Self::Trigger)
+    }
+}
+
 impl NodeType<'_> {
     /// The part that it plays.
     pub fn role(self) -> Role {
@@ -56,7 +62,7 @@ impl NodeType<'_> {
 
     /// Whether it starts executions.
     pub fn is_trigger(self) -> bool {
-        matches!(self.role(), Role::Webhook | Role::ErrorTrigger | Role::Trigger)
+        self.role().is_trigger()
     }
 
     /// Whether its parameter `key` is something that it sends, as opposed to where it sends it.

@@ -60,7 +60,7 @@ impl Node {
 
     /// Whether it starts executions.
     pub fn is_trigger(&self) -> bool {
-        self.node_type().is_trigger()
+        self.role.is_trigger()
     }
 
     fn read(cursor: &mut Cursor) -> Self {
@@ -216,13 +216,8 @@ impl Graph {
     }
 
     /// `names`, and the models, tools and other sub-nodes that serve them.
-    pub fn with_sub_nodes<'g>(&'g self, mut names: IndexSet<&'g str>) -> IndexSet<&'g str> {
-        let mut at = 0;
-        while let Some(name) = names.get_index(at).copied() {
-            names.extend(self.links_to(name).filter(|link| link.kind != MAIN).map(|link| link.from.as_str()));
-            at += 1;
-        }
-        names
+    pub fn with_sub_nodes<'g>(&'g self, names: IndexSet<&'g str>) -> IndexSet<&'g str> {
+        reach(names, |name| self.links_to(name).filter(|link| link.kind != MAIN).map(|link| link.from.as_str()))
     }
 
     /// The nodes inside the loop of a Loop Over Items node. It is among them itself if the loop leads back to it.
@@ -230,4 +225,17 @@ impl Graph {
         let first = self.links_from(&node.name).filter(|link| Some(link.output) == node.loop_output());
         self.downstream(first.map(|link| link.to.as_str()), Some(&node.name))
     }
+}
+
+/// `starts`, and all that can be reached from them by steps of `next`, the nearest first.
+pub fn reach<'g, I: Iterator<Item = &'g str>>(
+    starts: impl IntoIterator<Item = &'g str>,
+    next: impl Fn(&'g str) -> I,
+) -> IndexSet<&'g str> {
+    let (mut reached, mut at) = (IndexSet::from_iter(starts), 0);
+    while let Some(name) = reached.get_index(at).copied() {
+        reached.extend(next(name));
+        at += 1;
+    }
+    reached
 }

@@ -9,7 +9,7 @@ use json_view::{Cursor, Raw, Redactor};
 
 pub use self::aliases::{Alias, aliases};
 use self::edits::Version;
-pub use self::graph::{Graph, Link, MAIN, Node};
+pub use self::graph::{Graph, Link, MAIN, Node, reach};
 use crate::node_types::NodeConfig;
 use crate::{ReadError, Span};
 

@@ -46,8 +46,7 @@ impl<'a> RowSearch<'a> {
         if let Some(listed) = self.listed.get(id).filter(|listed| listed.since <= since) {
             return Ok(listed.rows.clone());
         }
-        let filter =
-            ExecutionFilter { workflow_id: Some(id.into()), started_since: since, ..ExecutionFilter::default() };
+        let filter = ExecutionFilter { started_since: since, ..ExecutionFilter::of_workflow(id) };
         let rows = self.matching(filter).await?;
         self.listed.insert(id.into(), Listed { since, rows: rows.clone() });
         Ok(rows)

@@ -5,11 +5,8 @@ use std::sync::Arc;
 use n8n_api::Template;
 use workflow_edit::{Adopted, adopt};
 
-use crate::saves::{Created, Prepared, Strictness, create_prepared};
+use crate::saves::{Created, NAME_CHARS, Prepared, Strictness, create_prepared};
 use crate::{Instance, OpsError};
-
-/// The longest name that n8n takes.
-const NAME_CHARS: usize = 128;
 
 /// A sample, and the workflow that was made of it.
 pub struct ImportedSample {

@@ -46,12 +46,12 @@ impl Vocabulary {
     }
 
     /// The word that `typed` most likely stands for. One that `context` uses is preferred.
-    pub(super) fn correction(&self, typed: &str, instance: &[Arc<Listed>]) -> Option<String> {
+    pub(super) fn correction(&self, typed: &str, context: &[Arc<Listed>]) -> Option<String> {
         let near = self.counts.iter().filter_map(|(word, count)| Some((word, slips(typed, word)?, count)));
         let rank = |(word, slips, count): &(&String, usize, &u32)| {
             let uses =
-                instance.iter().filter(|listed| listed.title.contains(word) || listed.body.contains(word)).count();
-            (!instance.is_empty() && uses == 0, *slips, Reverse(uses), Reverse(**count), (*word).clone())
+                context.iter().filter(|listed| listed.title.contains(word) || listed.body.contains(word)).count();
+            (!context.is_empty() && uses == 0, *slips, Reverse(uses), Reverse(**count), (*word).clone())
         };
         near.filter(|(word, ..)| *word != typed).min_by_key(rank).map(|(word, ..)| word.clone())
     }

@@ -14,6 +14,9 @@ use crate::Instance;
 use crate::OpsError;
 use crate::workflows::{WorkflowFile, read_workflow_file};
 
+/// The longest name that n8n takes.
+pub(crate) const NAME_CHARS: usize = 128;
+
 /// Which errors keep a workflow from being created.
 #[derive(Clone, Copy)]
 pub(crate) enum Strictness {
@@ -105,8 +108,8 @@ pub async fn create_from_file(instance: &Instance, path: String) -> Result<Creat
 
 pub(crate) async fn create_prepared(instance: &Instance, prepared: Prepared) -> Result<Created, OpsError> {
     let Prepared { mut definition, tags, active, strictness, mut notes } = prepared;
-    if definition.name.trim().is_empty() || definition.name.chars().count() > 128 {
-        return Err(OpsError::new("a workflow's name must have 1 to 128 characters"));
+    if definition.name.trim().is_empty() || definition.name.chars().count() > NAME_CHARS {
+        return Err(OpsError::new(format!("a workflow's name must have 1 to {NAME_CHARS} characters")));
     }
     notes.extend(without_discarded(&mut definition, None));
     notes.extend(definition.complete(None)?);

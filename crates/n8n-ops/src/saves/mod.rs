@@ -20,7 +20,7 @@ use workflow_edit::Document;
 
 pub use self::activation::{Activation, ActivationChange, set_active};
 pub use self::create::{Created, NewWorkflow, create, create_from_file};
-pub(crate) use self::create::{Prepared, Strictness, create_prepared};
+pub(crate) use self::create::{NAME_CHARS, Prepared, Strictness, create_prepared};
 pub use self::delete::delete;
 pub use self::edit::{EditRequest, edit, replace_from_file};
 pub use self::outcome::{SaveReport, SaveState, Saved};

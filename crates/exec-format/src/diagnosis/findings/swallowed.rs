@@ -136,7 +136,7 @@ fn by_fault(errors: Vec<Swallowed>) -> Vec<(Vec<Swallowed>, usize)> {
     groups
 }
 
-/// One finding for each error.
+/// One finding for each fault.
 fn grouped(kind: FindingKind, errors: Vec<Swallowed>, describe: impl Fn(&Swallowed, usize) -> String) -> Vec<Finding> {
     let finding = |(group, wordings): (Vec<Swallowed>, usize)| {
         let first = group.first()?;
