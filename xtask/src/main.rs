@@ -7,6 +7,7 @@ mod dist;
 mod docs;
 mod fuzz;
 mod package;
+mod planted;
 mod record;
 mod soak;
 mod tidy;
@@ -30,6 +31,8 @@ enum Task {
     Tidy,
     /// Checks search, import and editing against a file of real templates
     Corpus { file: PathBuf },
+    /// Plants random faults in healthy workflows, and counts how often the first reply blames the right node
+    Planted(planted::Options),
     /// Writes the tool reference
     Docs {
         /// Only fail if it is stale
@@ -74,6 +77,7 @@ async fn main() -> Result<()> {
         Task::Record => record::run().await,
         Task::Lab => start_lab().await,
         Task::Corpus { file } => corpus::run(&file).await,
+        Task::Planted(options) => planted::run(options).await,
         Task::Docs { check } => docs::run(check).await,
         Task::Package => package::run().await,
         Task::Dist => dist::run(),

@@ -6,6 +6,7 @@
 pub mod generate;
 pub mod lab;
 pub mod mcp;
+pub mod planted;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

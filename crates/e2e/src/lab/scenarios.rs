@@ -96,14 +96,7 @@ impl<'a> Stage<'a> {
             source = source.replace(&groups[0], &id);
         }
         let mut workflow: Value = serde_json::from_str(&source)?;
-        workflow["settings"]["executionOrder"] = "v1".into();
-        for (at, node) in workflow["nodes"].as_array_mut().context("nodes")?.iter_mut().enumerate() {
-            node["id"] = uuid::Uuid::new_v4().to_string().into();
-            node["position"] = json!([at * 220, 0]);
-            if node["type"] == "n8n-nodes-base.webhook" || node["type"] == "n8n-nodes-base.wait" {
-                node["webhookId"] = node["id"].clone();
-            }
-        }
+        complete(&mut workflow)?;
         workflow.as_object_mut().context("an object")?.shift_remove("runs");
         Ok(workflow)
     }
@@ -181,6 +174,19 @@ impl<'a> Stage<'a> {
         .await?;
         Ok(id)
     }
+}
+
+/// Gives `workflow` the ids, positions and settings that a scenario leaves out.
+pub fn complete(workflow: &mut Value) -> Result<()> {
+    workflow["settings"]["executionOrder"] = "v1".into();
+    for (at, node) in workflow["nodes"].as_array_mut().context("nodes")?.iter_mut().enumerate() {
+        node["id"] = uuid::Uuid::new_v4().to_string().into();
+        node["position"] = json!([at * 220, 0]);
+        if node["type"] == "n8n-nodes-base.webhook" || node["type"] == "n8n-nodes-base.wait" {
+            node["webhookId"] = node["id"].clone();
+        }
+    }
+    Ok(())
 }
 
 /// Calls a webhook, waiting until it is registered.

@@ -116,12 +116,18 @@ async fn chat(Json(request): Json<Value>) -> Response {
         Some("repeats") => Some("find_order"),
         _ => ["track_parcel", "find_order"].get(turn).copied(),
     };
+    let arguments = json!({"input": "ORD-10007"});
+    chat_answer(&request, turn, tool.map(|name| (name, &arguments)), "Your order is on its way.")
+}
+
+/// A model's answer to `request`: a call of `tool` with its arguments, or else `text`.
+pub(crate) fn chat_answer(request: &Value, turn: usize, tool: Option<(&str, &Value)>, text: &str) -> Response {
     let (message, finish) = match tool {
-        Some(name) => {
-            let call = json!({"index": 0, "id": format!("call_{turn}"), "type": "function", "function": {"name": name, "arguments": r#"{"input":"ORD-10007"}"#}});
+        Some((name, arguments)) => {
+            let call = json!({"index": 0, "id": format!("call_{turn}"), "type": "function", "function": {"name": name, "arguments": arguments.to_string()}});
             (json!({"role": "assistant", "content": "", "tool_calls": [call]}), "tool_calls")
         }
-        None => (json!({"role": "assistant", "content": "Your order is on its way."}), "stop"),
+        None => (json!({"role": "assistant", "content": text}), "stop"),
     };
     let usage = json!({"prompt_tokens": 210 + 90 * turn, "completion_tokens": 24, "total_tokens": 234 + 90 * turn});
     let answer = |key: &str| json!({"id": "chat-1", "model": request["model"], "choices": [{"index": 0, key: message, "finish_reason": finish}], "usage": usage});
