@@ -1,6 +1,7 @@
 //! Raw JSON with every secret replaced before it can be selected, searched, sliced or compared.
 
 use std::borrow::Cow;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use crate::redact::{Context, Siblings};
 use crate::{Kind, REDACTED, Raw, Redactor};
@@ -43,6 +44,11 @@ impl<'a> View<'a> {
     /// Whether both are stored alike, byte for byte.
     pub fn is_same(self, other: View) -> bool {
         self.raw == other.raw
+    }
+
+    /// A number that is the same for values which are stored alike. It is for comparing many, and is never shown.
+    pub fn fingerprint(self) -> u64 {
+        BuildHasherDefault::<DefaultHasher>::default().hash_one(self.raw.json())
     }
 
     /// A string's text.

@@ -2,16 +2,7 @@
 
 use std::ops::Range;
 
-/// A field of an item that some code reads.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct FieldRead {
-    /// The node whose output is read; `None` for the node's own input.
-    pub node: Option<String>,
-    /// The keys below the item's `json`, without a method call at the end.
-    pub path: Vec<String>,
-    /// Whether the code provides for the field being absent.
-    pub is_guarded: bool,
-}
+use super::FieldRead;
 
 /// The name of a node or a field, as some code writes it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,7 +23,7 @@ pub(super) struct Chain {
     pub(super) builtin: Option<String>,
     pub(super) steps: Vec<Step>,
     pub(super) place: Range<usize>,
-    pub(super) is_guarded: bool,
+    pub(super) read: Option<FieldRead>,
 }
 
 #[derive(Debug, Clone)]
@@ -41,6 +32,8 @@ pub(super) enum Step {
     Key(Name),
     /// A call, with its first argument if that is a plain string.
     Call(Option<Name>),
+    /// `[$itemIndex]`.
+    OwnIndex,
     /// `[expression]`.
     Computed,
 }
@@ -79,22 +72,6 @@ impl Chain {
         }
     }
 
-    pub(super) fn field_read(&self) -> Option<FieldRead> {
-        let node = self.node();
-        let below_json = match (self.builtin.as_deref()?, self.steps.as_slice()) {
-            ("json", steps) => steps,
-            ("input", steps) => after_json(after_choice_of_item(steps)?)?,
-            ("", [_, steps @ ..]) if node.is_some() => after_json(after_choice_of_item(steps)?)?,
-            ("node", [_, steps @ ..]) if node.is_some() => after_json(steps)?,
-            _ => return None,
-        };
-        let path = leading_keys(below_json);
-        if path.is_empty() {
-            return None;
-        }
-        Some(FieldRead { node: node.map(|name| name.text.clone()), path, is_guarded: self.is_guarded })
-    }
-
     pub(super) fn access_path(&self) -> Vec<String> {
         std::iter::once(self.root.clone()).chain(leading_keys(&self.steps)).collect()
     }
@@ -107,20 +84,6 @@ impl Chain {
     pub(super) fn has_key(&self, key: &str) -> bool {
         self.steps.iter().any(|step| step.key() == Some(key))
     }
-}
-
-/// What follows `.item`, `.first()` or `.last()`.
-fn after_choice_of_item(steps: &[Step]) -> Option<&[Step]> {
-    match steps {
-        [choice, rest @ ..] if choice.key() == Some("item") => Some(rest),
-        [choice, Step::Call(_), rest @ ..] if matches!(choice.key(), Some("first" | "last")) => Some(rest),
-        _ => None,
-    }
-}
-
-fn after_json(steps: &[Step]) -> Option<&[Step]> {
-    let (first, rest) = steps.split_first()?;
-    (first.key() == Some("json")).then_some(rest)
 }
 
 /// The keys at the start of `steps`. One that is called is a method, and no field.

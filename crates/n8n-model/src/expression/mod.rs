@@ -6,6 +6,9 @@
 
 mod blocks;
 mod chain;
+mod collector;
+mod held;
+mod made;
 mod parameters;
 mod parser;
 mod scanner;
@@ -15,7 +18,9 @@ use std::ops::Range;
 
 pub use self::blocks::{Block, blocks, with_blocks_replaced};
 use self::chain::Chain;
-pub use self::chain::{FieldRead, Name};
+pub use self::chain::Name;
+pub use self::held::{EACH, FILES, FieldRead, Pick};
+use self::made::Made;
 pub use self::parameters::{Expression, expressions, holds_workflow};
 
 /// What a text is written in.
@@ -38,6 +43,17 @@ pub struct SyntaxError {
     pub line: usize,
 }
 
+/// A test of whether a field equals a fixed value.
+#[derive(Debug, Clone)]
+pub struct Comparison {
+    /// The field.
+    pub read: FieldRead,
+    /// The value, as JSON.
+    pub literal: String,
+    /// Whether their types have to be the same, as with `===`.
+    pub is_strict: bool,
+}
+
 /// What some code reads and uses.
 #[derive(Debug, Clone, Default)]
 pub struct Analysis {
@@ -49,7 +65,10 @@ pub struct Analysis {
     pub globals: BTreeSet<String>,
     /// Where its comments stand.
     pub comments: Vec<Range<usize>>,
+    /// The fields that it compares with a fixed value.
+    pub comparisons: Vec<Comparison>,
     has_try: bool,
+    made: Made,
     chains: Vec<Chain>,
 }
 
@@ -80,9 +99,29 @@ pub fn analyse(text: &str, language: Language) -> Analysis {
 }
 
 impl Analysis {
-    /// The item fields that it plainly reads, in order. Variables are not followed.
+    /// The item fields that it reads, in order. JavaScript is followed through its variables, loops and callbacks.
     pub fn field_reads(&self) -> impl Iterator<Item = FieldRead> {
-        self.chains.iter().filter_map(Chain::field_read)
+        self.placed_reads().map(|(_, read)| read.clone()).filter(|read| !read.path.is_empty())
+    }
+
+    /// Each read with its place in the text. One of an item's whole `json` has an empty path.
+    pub fn placed_reads(&self) -> impl Iterator<Item = (Range<usize>, &FieldRead)> {
+        let reads = self.chains.iter().filter_map(|chain| Some((chain.place.clone(), chain.read.as_ref()?)));
+        // What it has put into its input itself did not come with that.
+        reads.filter(|(place, read)| {
+            !read.path.iter().any(|key| self.made.assigned.get(key).is_some_and(|from| *from <= place.start))
+        })
+    }
+
+    /// The places of the code that goes into the field `key` of what it makes. The field's own value is the first.
+    pub fn places_behind(&self, key: &str) -> Vec<Range<usize>> {
+        self.made.places_behind(key)
+    }
+
+    /// The key whose value is made by the code at `place`.
+    pub fn key_made_at(&self, place: &Range<usize>) -> Option<&str> {
+        let around = self.made.keys.iter().filter(|(_, value)| value.start <= place.start && place.end <= value.end);
+        around.min_by_key(|(_, value)| value.len()).map(|(key, _)| key.as_str())
     }
 
     /// The nodes that it names, in order.

@@ -66,7 +66,7 @@ impl Expression {
     }
 
     /// A condition such as "exists" or "is true" is there to ask whether the field is present.
-    fn asks_presence(&self, parameters: View) -> bool {
+    pub fn asks_presence(&self, parameters: View) -> bool {
         let Some((parent, _)) = self.pointer.rsplit_once('/') else { return false };
         let condition = parameters.at(parent);
         let operation = condition.at("/operator/operation").text().or_else(|| condition.get("operation").text());

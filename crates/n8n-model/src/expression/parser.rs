@@ -1,18 +1,14 @@
-//! Finds the chains in JavaScript, with oxc's parser and scopes.
+//! Runs oxc's parser and scopes on JavaScript, on a stack that is large enough.
 
 use std::ops::Range;
 
 use oxc_allocator::Allocator;
-use oxc_ast::ast::{
-    CallExpression, ChainElement, Expression, IdentifierReference, IfStatement, MemberExpression, TryStatement,
-    UnaryOperator,
-};
-use oxc_ast_visit::{Visit, walk};
+use oxc_ast_visit::Visit;
 use oxc_parser::{ParseOptions, Parser};
-use oxc_semantic::{IsGlobalReference, Scoping, SemanticBuilder};
-use oxc_span::{GetSpan, SourceType, Span};
+use oxc_semantic::SemanticBuilder;
+use oxc_span::{SourceType, Span};
 
-use super::chain::{Chain, Name, Step};
+use super::collector::Collector;
 use super::{Analysis, Language, SyntaxError};
 
 /// The parser recurses, and each level takes at least one sign or space. This is twice the stack that the costliest
@@ -80,12 +76,12 @@ fn parse_here(text: &str, place: Range<usize>, language: Language, analysis: &mu
         return false;
     }
     analysis.comments.extend(parsed.program.comments.iter().map(|comment| places.range(comment.span)));
-    Collector { text, places, scoping: scoped.semantic.scoping(), guards: 0, analysis }.visit_program(&parsed.program);
+    Collector::new(text, places, scoped.semantic.scoping(), analysis).visit_program(&parsed.program);
     true
 }
 
 /// Turns places in the wrapped code into places in the text.
-struct Places {
+pub(super) struct Places {
     wrapper: usize,
     code: Range<usize>,
 }
@@ -95,154 +91,7 @@ impl Places {
         (self.code.start + (in_source as usize).saturating_sub(self.wrapper)).min(self.code.end)
     }
 
-    fn range(&self, span: Span) -> Range<usize> {
+    pub(super) fn range(&self, span: Span) -> Range<usize> {
         self.offset(span.start)..self.offset(span.end)
-    }
-}
-
-struct Collector<'c> {
-    text: &'c str,
-    places: Places,
-    scoping: &'c Scoping,
-    /// How many of the constructs around this place allow for an absent value.
-    guards: usize,
-    analysis: &'c mut Analysis,
-}
-
-/// The last step of a chain.
-#[derive(Clone, Copy)]
-enum LastStep<'r, 'a> {
-    Member(&'r MemberExpression<'a>),
-    Call(&'r CallExpression<'a>),
-}
-
-impl<'r, 'a> LastStep<'r, 'a> {
-    fn of(expression: &'r Expression<'a>) -> Option<Self> {
-        match expression {
-            Expression::CallExpression(call) => Some(Self::Call(call)),
-            Expression::ChainExpression(optional) => match &optional.expression {
-                ChainElement::CallExpression(call) => Some(Self::Call(call)),
-                other => other.as_member_expression().map(Self::Member),
-            },
-            other => other.as_member_expression().map(Self::Member),
-        }
-    }
-}
-
-impl<'a> Visit<'a> for Collector<'_> {
-    fn visit_expression(&mut self, expression: &Expression<'a>) {
-        let is_guard = usize::from(allows_for_absence(expression));
-        self.guards += is_guard;
-        match expression {
-            Expression::ThisExpression(_) => drop(self.analysis.globals.insert("this".into())),
-            Expression::ImportExpression(_) => drop(self.analysis.globals.insert("import".into())),
-            _ => {}
-        }
-        if expression.is_identifier_reference() || LastStep::of(expression).is_some() {
-            self.visit_chain(expression);
-        } else {
-            walk::walk_expression(self, expression);
-        }
-        self.guards -= is_guard;
-    }
-
-    fn visit_identifier_reference(&mut self, name: &IdentifierReference<'a>) {
-        if name.is_global_reference(self.scoping) {
-            self.analysis.globals.insert(name.name.to_string());
-        }
-    }
-
-    fn visit_if_statement(&mut self, statement: &IfStatement<'a>) {
-        self.guards += 1;
-        walk::walk_if_statement(self, statement);
-        self.guards -= 1;
-    }
-
-    fn visit_try_statement(&mut self, statement: &TryStatement<'a>) {
-        self.analysis.has_try = true;
-        self.guards += 1;
-        walk::walk_try_statement(self, statement);
-        self.guards -= 1;
-    }
-}
-
-impl Collector<'_> {
-    /// Goes from the last step of `whole` back to what it starts at.
-    fn visit_chain(&mut self, whole: &Expression) {
-        let (mut steps, mut start) = (Vec::new(), whole);
-        while let Some(last) = LastStep::of(start) {
-            match last {
-                LastStep::Member(member) => {
-                    steps.push(self.visit_key(member));
-                    start = member.object();
-                }
-                LastStep::Call(call) => {
-                    let first = call.arguments.first().and_then(|argument| argument.as_expression());
-                    steps.push(Step::Call(first.and_then(|first| self.plain_string(first))));
-                    call.arguments.iter().for_each(|argument| self.visit_argument(argument));
-                    start = &call.callee;
-                }
-            }
-        }
-        let Expression::Identifier(root) = start else { return self.visit_expression(start) };
-        self.visit_identifier_reference(root);
-        steps.reverse();
-        let builtin = root.name.strip_prefix('$').filter(|_| root.is_global_reference(self.scoping));
-        let mut chain = Chain {
-            root: root.name.to_string(),
-            builtin: builtin.map(String::from),
-            steps,
-            place: self.places.range(whole.span()),
-            is_guarded: self.guards > 0,
-        };
-        chain.is_guarded |= chain.has_key("isEmpty") || chain.has_key("isNotEmpty");
-        self.analysis.chains.push(chain);
-    }
-
-    fn visit_key(&mut self, member: &MemberExpression) -> Step {
-        let place = self.places.range(Span::new(member.object().span().end, member.span().end));
-        let unquoted = |text: String| Step::Key(Name { text, place, quote: None });
-        match member {
-            MemberExpression::StaticMemberExpression(dotted) => unquoted(dotted.property.name.to_string()),
-            MemberExpression::PrivateFieldExpression(_) => Step::Computed,
-            MemberExpression::ComputedMemberExpression(bracketed) => {
-                if let Expression::NumericLiteral(index) = &bracketed.expression {
-                    return unquoted(index.value.to_string());
-                }
-                self.visit_expression(&bracketed.expression);
-                self.plain_string(&bracketed.expression).map_or(Step::Computed, Step::Key)
-            }
-        }
-    }
-
-    fn plain_string(&self, expression: &Expression) -> Option<Name> {
-        let text = match expression {
-            Expression::StringLiteral(string) => string.value.to_string(),
-            Expression::TemplateLiteral(template) => template.single_quasi()?.to_string(),
-            _ => return None,
-        };
-        let place = self.places.range(expression.span());
-        let quote = self.text.get(place.clone())?.chars().next();
-        Some(Name { text, place: place.start + 1..place.end - 1, quote })
-    }
-}
-
-/// Whether `expression` tests a value, has another to fall back on, or runs some of its parts only on a condition.
-fn allows_for_absence(expression: &Expression) -> bool {
-    match expression {
-        Expression::ChainExpression(_) | Expression::LogicalExpression(_) | Expression::ConditionalExpression(_) => {
-            true
-        }
-        Expression::UnaryExpression(unary) => {
-            matches!(unary.operator, UnaryOperator::LogicalNot | UnaryOperator::Typeof)
-        }
-        Expression::BinaryExpression(binary) => {
-            binary.left.is_null_or_undefined() || binary.right.is_null_or_undefined()
-        }
-        Expression::CallExpression(call) => {
-            ["$if", "$ifEmpty", "Boolean"].iter().any(|name| call.callee.is_specific_id(name))
-                || call.callee.is_specific_member_access("Array", "isArray")
-        }
-        _ => false,
     }
 }

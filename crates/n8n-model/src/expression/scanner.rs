@@ -5,7 +5,8 @@ use std::ops::Range;
 use json_view::pattern;
 
 use super::chain::{Chain, Name, Step};
-use super::{Analysis, Language};
+use super::held::{Held, follow};
+use super::{Analysis, FieldRead, Language};
 
 /// Adds what the code at `place` in `text` reads.
 pub(super) fn scan(text: &str, place: Range<usize>, language: Language, analysis: &mut Analysis) {
@@ -56,7 +57,9 @@ fn chain_at(text: &str, root: Range<usize>, sigil: char) -> Chain {
     }
     let name = text.get(root.clone()).unwrap_or_default();
     let builtin = name.strip_prefix(sigil).map(String::from);
-    Chain { root: name.to_owned(), builtin, steps, place: root.start..end, is_guarded: true }
+    let (read, _) = follow(builtin.as_deref().and_then(Held::builtin), &steps, |_| None);
+    let read = read.map(|read| FieldRead { is_guarded: true, ..read });
+    Chain { root: name.to_owned(), builtin, steps, place: root.start..end, read }
 }
 
 /// The step that starts at `start`, and where it ends. After a call with other arguments, nothing more is found.

@@ -29,14 +29,15 @@ const AI_FAMILIES_THAT_READ: [&str; 6] = ["chain", "document", "embeddings", "lm
 /// An agent only asks its model. What its tools do is their own effect.
 const AI_READERS: &str = "agent agentTool guardrails informationExtractor sentimentAnalysis textClassifier \
     toolSearXng toolSerpApi toolVectorStore toolWikipedia toolWolframAlpha";
-const MODEL_VENDORS: &str = "alibabaCloud anthropic googleGemini minimax moonshot ollama openAi";
+pub(super) const MODEL_VENDORS: &str = "alibabaCloud anthropic googleGemini minimax moonshot ollama openAi";
 
 impl NodeConfig<'_> {
     /// What running it does. A mode that is an expression, like a node that is not known here, acts.
     pub fn effect(self) -> Effect {
-        if self.node.disabled {
-            return Effect::None;
-        }
+        if self.node.disabled { Effect::None } else { self.effect_when_enabled() }
+    }
+
+    pub(super) fn effect_when_enabled(self) -> Effect {
         if self.node.is_trigger() {
             return Effect::Reads;
         }

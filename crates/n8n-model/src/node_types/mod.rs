@@ -5,19 +5,24 @@
 //! a node that is not in them.
 
 mod calls;
+mod conditions;
 mod effects;
+mod exchanges;
 mod failures;
+mod items;
 mod needs;
 mod programs;
 mod roles;
 mod shape;
 mod triggers;
 
-use json_view::Raw;
+use json_view::{Raw, View};
 
 pub use self::calls::CalledWorkflow;
+pub use self::conditions::Condition;
 pub use self::effects::Effect;
 pub use self::failures::OnFailure;
+pub use self::items::{Join, Making, NamedField};
 pub use self::needs::Reference;
 pub use self::programs::Program;
 pub use self::roles::Role;
@@ -40,6 +45,15 @@ pub struct NodeConfig<'a> {
     /// The node.
     pub node: &'a Node,
     parameters: Raw<'a>,
+}
+
+/// A node's parameters as they may be shown, for the answers that quote them.
+#[derive(Debug, Clone, Copy)]
+pub struct NodeSettings<'a> {
+    /// Its type.
+    pub node_type: NodeType<'a>,
+    /// Its parameters, with their secrets hidden.
+    pub parameters: View<'a>,
 }
 
 /// A node type, by the package that it comes from.

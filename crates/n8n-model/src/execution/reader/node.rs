@@ -3,7 +3,7 @@
 use json_view::View;
 
 use super::{NodeRun, Reader};
-use crate::node_types::{NodeConfig, Role};
+use crate::node_types::{NodeConfig, NodeSettings, NodeType, Role};
 use crate::{MAIN, Node, Run, Status};
 
 /// A node of the workflow that ran, whether or not it was reached.
@@ -59,6 +59,16 @@ impl<'a> NodeRuns<'a> {
         self.definition.map(|node| NodeConfig::new(node, self.reader.stored.document()))
     }
 
+    /// What its type makes of its parameters, where the answer may be shown.
+    pub fn settings(self) -> NodeSettings<'a> {
+        NodeSettings { node_type: self.definition.map_or(NodeType(""), Node::node_type), parameters: self.parameters() }
+    }
+
+    /// Whether it is switched off, and so passes its input on.
+    pub fn is_disabled(self) -> bool {
+        self.definition.is_some_and(|node| node.disabled)
+    }
+
     /// Its parameters.
     pub fn parameters(self) -> View<'a> {
         self.reader.view(self.definition.map(|node| node.parameters).unwrap_or_default())
@@ -108,6 +118,11 @@ impl<'a> NodeRuns<'a> {
             totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
         }
         totals
+    }
+
+    /// The items on all outputs, over all runs.
+    pub fn output_total(self) -> usize {
+        self.runs().map(NodeRun::output_total).sum()
     }
 
     /// The items on all inputs, over all runs.

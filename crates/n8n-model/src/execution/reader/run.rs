@@ -86,6 +86,11 @@ impl<'a> NodeRun<'a> {
         self.outputs().iter().take(real_outputs).map(|branch| branch.len()).collect()
     }
 
+    /// The items on all of those.
+    pub fn output_total(self) -> usize {
+        self.output_counts().iter().sum()
+    }
+
     /// How many items a filter dropped.
     pub fn dropped(self) -> usize {
         self.node.discard_output().map_or(0, |branch| self.output(branch).len())
