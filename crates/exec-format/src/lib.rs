@@ -50,6 +50,7 @@ mod compare;
 mod diagnosis;
 mod execution;
 mod failure_groups;
+mod lineage;
 mod node;
 mod query;
 pub mod retry;
@@ -65,7 +66,7 @@ mod words;
 
 pub use case::{Answer, Case, Depth, Need};
 pub use compare::{Comparison, compare, got_further};
-pub use diagnosis::{ErrorDetail, Failure, Finding, FindingKind, Line, Repeats};
+pub use diagnosis::{ErrorDetail, Failure, Finding, FindingKind, Line, Origin, Repeats, Severity, SharedWith};
 pub use execution::{Execution, Redaction};
 pub use failure_groups::{FailureGroup, FailureGroups, FailureRecord};
 pub use jiff::Timestamp;

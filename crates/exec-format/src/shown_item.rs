@@ -2,6 +2,7 @@
 
 use json_view::{Excerpt, Kind, View, pointer_tokens};
 use n8n_model::Item;
+use n8n_model::expression::FILES;
 
 /// The item's `json`, with its files described under `$binary`.
 pub(crate) fn whole(item: Item<'_>) -> Excerpt<'_> {
@@ -17,7 +18,7 @@ pub(crate) fn whole(item: Item<'_>) -> Excerpt<'_> {
     if files.is_empty() {
         return json;
     }
-    Excerpt::object(json.entries().chain([("$binary".into(), Excerpt::object(files))]))
+    Excerpt::object(json.entries().chain([(FILES.into(), Excerpt::object(files))]))
 }
 
 /// The same without a webhook call's headers, which are long and rarely the cause.
@@ -43,8 +44,14 @@ pub(crate) fn projected<'a>(item: Item<'a>, fields: &[String]) -> Excerpt<'a> {
     project(&whole, &paths.iter().map(Vec::as_slice).collect::<Vec<_>>()).unwrap_or_else(|| Excerpt::object::<&str>([]))
 }
 
+/// The files that `item` has and `other` does not, each by its path.
+pub(crate) fn files_beyond<'a>(item: Item<'a>, other: Item) -> Vec<(String, Excerpt<'a>)> {
+    let files = item.0.get("binary").entries().filter(|(name, _)| other.0.get("binary").field(name).is_none());
+    files.map(|(name, file)| (format!("{FILES}.{name}"), described(file))).collect()
+}
+
 /// 1.x keeps a file's bytes in `data`; everything else about it is small.
-fn described(file: View<'_>) -> Excerpt<'_> {
+pub(crate) fn described(file: View<'_>) -> Excerpt<'_> {
     let facts = file.entries().filter(|(key, _)| matches!(&**key, "fileName" | "mimeType" | "fileSize" | "bytes"));
     Excerpt::object(facts.map(|(key, value)| (key, value.into())))
 }

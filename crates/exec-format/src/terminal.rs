@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::node::settings;
 use crate::summary::Report;
 use crate::words::{duration, plural};
-use crate::{Case, ErrorDetail, Failure, Items, NodeQuery, NodeRow, QueryError};
+use crate::{Case, ErrorDetail, Failure, Finding, Items, NodeQuery, NodeRow, Origin, QueryError, Severity};
 
 const BAR_CELLS: i64 = 20;
 const NAME_CHARS: usize = 40;
@@ -141,6 +141,24 @@ impl Screen {
         }
     }
 
+    fn origin(&mut self, origin: &Origin) {
+        self.heading(Style::Yellow, &origin.sentence);
+        self.fact("execution", origin.execution_id.as_ref());
+        self.fact("expression", origin.expression.as_ref());
+        self.fact("inferred", origin.inferred.as_ref());
+        self.fact(
+            "also in item",
+            origin.shared_with.as_ref().map(|other| format!("{}: {}", other.item_index, other.input_item.json())),
+        );
+    }
+
+    fn finding(&mut self, finding: &Finding) {
+        match finding.severity {
+            Severity::Problem => self.heading(Style::Yellow, &finding.sentence()),
+            Severity::Note => self.heading(Style::Dim, &format!("Note: {}", finding.sentence())),
+        }
+    }
+
     fn items(&mut self, title: &str, items: &Items) {
         let from = items.from.as_ref().map(|name| format!(" from {name}")).unwrap_or_default();
         let branch = if items.branches.len() > 1 {
@@ -200,7 +218,9 @@ impl Case {
             .map(|column| cells.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max().unwrap_or(0));
         for (node, cells) in nodes.iter().zip(&cells) {
             let millis = node.millis();
-            let has_finding = report.findings.iter().any(|finding| finding.node_name == node.name);
+            let has_finding = report.findings.iter().any(|finding| {
+                finding.is_problem() && finding.execution_id.is_none() && finding.node_name == node.name
+            });
             let (mark, style) = match node.status() {
                 Some(Status::Error | Status::Crashed) => ('✗', Style::Red),
                 Some(Status::Success) if has_finding => ('!', Style::Yellow),
@@ -218,11 +238,14 @@ impl Case {
         if !report.not_reached.is_empty() {
             screen.line(Style::Dim, &format!("    not reached: {}", report.not_reached.join(", ")));
         }
-        if let Some(cause) = report.cause.as_ref().filter(|cause| cause.surface.is_recorded()) {
-            screen.failure("Failed at", &cause.report(report.edited, LIMITS, LIMITS), &cause.root().error.excerpt());
+        let recorded = report.cause.as_ref().filter(|cause| cause.surface.is_recorded());
+        if let Some((cause, failure)) = recorded.zip(report.failure(LIMITS, LIMITS)) {
+            screen.failure("Failed at", &failure, &cause.root().error.excerpt());
+            failure.origin.iter().for_each(|origin| screen.origin(origin));
         }
         for finding in &report.findings {
-            screen.heading(Style::Yellow, &format!("{} {}", finding.node_name, finding.detail));
+            screen.finding(finding);
+            screen.fact("expression", finding.expression.as_ref());
             finding.error_detail.iter().for_each(|error| screen.error(error));
             screen.fact("input items", finding.item_indexes.as_ref().map(|indexes| format!("{indexes:?}")));
             screen.fact("there are", finding.existing_fields.as_ref().map(|fields| fields.join(", ")));
@@ -250,10 +273,7 @@ impl Case {
                 screen.facts(&object, Limits { keys: LIMITS.keys, ..Limits::whole(budget.bytes() / 4) });
             }
         }
-        detail
-            .findings
-            .iter()
-            .for_each(|finding| screen.heading(Style::Yellow, &format!("{} {}", finding.node_name, finding.detail)));
+        detail.findings.iter().for_each(|finding| screen.finding(finding));
         if let Some(turns) = &detail.turns {
             screen.heading(
                 Style::Bold,

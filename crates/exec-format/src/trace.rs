@@ -2,18 +2,16 @@
 
 use crate::calls;
 use crate::shown_item;
-use std::collections::HashSet;
 
 use json_view::{Budget, Call, Excerpt, Limits, Reply, diff, pointer_tokens};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
+use crate::lineage::{Input, Place};
 use crate::query::{chosen_run, named_node};
 use crate::words::plural;
 use crate::{Case, QueryError, Shown, Side};
 use n8n_model::Item;
-use n8n_model::ItemAddress;
-use n8n_model::NodeRun;
 
 /// Which item to trace.
 #[derive(Debug, Clone, Default)]
@@ -45,82 +43,6 @@ pub struct Trace {
     pub guidance: Vec<Call>,
 }
 
-/// An item on an output.
-#[derive(Clone, Copy)]
-struct Place<'a> {
-    run: NodeRun<'a>,
-    branch: usize,
-    index: usize,
-    item: Item<'a>,
-}
-
-impl<'a> Place<'a> {
-    fn at(run: NodeRun<'a>, branch: usize, index: usize) -> Option<Self> {
-        run.output(branch).get(index).map(|item| Self { run, branch, index, item })
-    }
-
-    fn origins(self) -> Vec<Self> {
-        let place =
-            |ItemAddress { source, index }| Self::at(self.run.node.reader.run_at(&source)?, source.output, index);
-        self.run
-            .origins(self.item)
-            .into_iter()
-            .filter_map(place)
-            .filter(|origin| !origin.run.is_same(self.run))
-            .collect()
-    }
-
-    /// The origins, the likeliest first, and whether the first was chosen by its values. Code may have reordered items
-    /// that n8n pairs by position; and of many items made into one, the one that matters is the one most like `later`.
-    fn likeliest_origins(self, later: Option<Item>) -> (Vec<Self>, bool) {
-        let mut origins = self.origins();
-        let (candidates, like): (Vec<Self>, Item) = match (origins.len(), self.run.source(0)) {
-            (0 | 1, Some(source)) if self.run.node.config().is_some_and(|config| config.pairs_by_position()) => {
-                let earlier = self.run.node.reader.run_at(source);
-                ((0..MOST_CANDIDATES).map_while(|index| Self::at(earlier?, source.output, index)).collect(), self.item)
-            }
-            (3.., _) => (origins.iter().take(MOST_CANDIDATES).copied().collect(), later.unwrap_or(self.item)),
-            _ => return (origins, false),
-        };
-        let wanted = values(like);
-        let scores: Vec<usize> =
-            candidates.iter().map(|candidate| values(candidate.item).intersection(&wanted).count()).collect();
-        let top = scores
-            .iter()
-            .copied()
-            .max()
-            .filter(|top| *top > 0 && scores.iter().filter(|score| *score == top).count() == 1);
-        let best = candidates.into_iter().zip(&scores).find(|(_, score)| Some(**score) == top).map(|(best, _)| best);
-        let is_first =
-            |best: &Self| origins.first().is_some_and(|first| first.index == best.index && first.run.is_same(best.run));
-        let Some(best) = best.filter(|best| origins.len() > 1 || !is_first(best)) else { return (origins, false) };
-        match origins.iter().position(|origin| origin.index == best.index && origin.run.is_same(best.run)) {
-            Some(at) => origins.swap(0, at),
-            None => origins = vec![best],
-        }
-        (origins, true)
-    }
-
-    fn aimed(self, call: Call) -> Call {
-        let call = call.with("nodeName", self.run.node.name).with("runIndex", self.run.index_if_several());
-        call.with("side", "output").with("branch", (self.branch > 0).then_some(self.branch))
-    }
-
-    fn trace_call(self) -> Call {
-        self.aimed(calls::on_execution(self.run.node.reader, "trace_item")).with("itemIndex", self.index)
-    }
-}
-
-/// The first values of an item.
-fn values(item: Item) -> HashSet<String> {
-    let mut values = HashSet::new();
-    item.json().visit_leaves(&mut |_, leaf| {
-        values.extend((leaf.size() < 200).then(|| leaf.flat_text().into_owned()));
-        values.len() < 50
-    });
-    values
-}
-
 /// One item on the way, and what it was made from.
 struct Hop<'a> {
     place: Place<'a>,
@@ -135,7 +57,6 @@ impl<'a> Hop<'a> {
     }
 }
 
-const MOST_CANDIDATES: usize = 5000;
 const STEP_LIMITS: Limits = Limits::new(100, 2, 12, 4);
 /// More steps than any reply holds. It also ends a trail that a damaged execution leads in a circle.
 const MOST_STEPS: usize = 1000;
@@ -222,9 +143,7 @@ impl Case {
         }
         let place = match side {
             Side::Output => Place::at(run, branch, query.item_index),
-            Side::Input => {
-                run.source(branch).and_then(|source| Place::at(reader.run_at(source)?, source.output, query.item_index))
-            }
+            Side::Input => Input::at(run, branch, query.item_index).map(|input| input.place),
         };
         place.ok_or_else(|| {
             let total = side.branches(run).get(branch).map_or(0, |items| items.len());
@@ -240,12 +159,20 @@ impl Case {
 
 fn step<'a>(Hop { place, origins, is_inferred }: &Hop<'a>) -> Excerpt<'a> {
     let changes = origins.first().map(|origin| diff(origin.item.json(), place.item.json())).unwrap_or_default();
+    let (added_files, removed_files) = match origins.first() {
+        Some(origin) => {
+            (shown_item::files_beyond(place.item, origin.item), shown_item::files_beyond(origin.item, place.item))
+        }
+        None => Default::default(),
+    };
     let filled = |excerpt: Excerpt<'a>| (excerpt.child_count() > 0).then_some(excerpt);
     let added = changes
         .iter()
         .filter(|change| change.before.is_none())
-        .filter_map(|change| Some((dotted(&change.path), change.after?.into())));
+        .filter_map(|change| Some((dotted(&change.path), change.after?.into())))
+        .chain(added_files);
     let removed = changes.iter().filter(|change| change.after.is_none()).map(|change| dotted(&change.path));
+    let removed = removed.chain(removed_files.into_iter().map(|(name, _)| name));
     let changed = changes
         .iter()
         .filter(|change| change.before.is_some() && change.after.is_some())

@@ -1,7 +1,7 @@
 //! Wording that several reports share.
 
 use jiff::Timestamp;
-use json_view::{clip, pattern};
+use json_view::{Excerpt, Limits, View, clip, pattern};
 use n8n_model::{NodeRuns, Status};
 
 /// `1 item`, `2 items`.
@@ -16,6 +16,18 @@ pub fn plural(count: usize, noun: &str) -> String {
 /// A time as n8n writes it.
 pub fn time(time: Timestamp) -> String {
     format!("{time:.3}")
+}
+
+/// A value in a sentence.
+pub(crate) fn brief(value: View) -> String {
+    Excerpt::from(value).show(Limits::new(50, 1, 3, 1)).json().to_owned()
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub(crate) fn listed<S: AsRef<str>>(parts: impl IntoIterator<Item = S>) -> String {
+    let mut parts: Vec<String> = parts.into_iter().map(|part| part.as_ref().to_owned()).collect();
+    let last = parts.pop().unwrap_or_default();
+    if parts.is_empty() { last } else { format!("{} and {last}", parts.join(", ")) }
 }
 
 pub(crate) fn status_of(node: NodeRuns<'_>) -> &str {

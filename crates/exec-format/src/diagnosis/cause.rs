@@ -6,7 +6,8 @@ use json_view::Limits;
 use n8n_model::{NodeError, Status};
 
 use super::children::{calls_workflow, child_behind};
-use super::{Edited, FailedRun, Failure};
+use super::origin::{culprit_of, or_earlier_problem};
+use super::{Culprit, Edited, FailedRun, Failure, Finding, Inquiry};
 use crate::Case;
 use crate::case::Gap;
 use n8n_model::{NodeRun, Reader};
@@ -121,6 +122,11 @@ impl<'a> Cause<'a> {
     /// Where it first went wrong.
     pub(crate) fn root(&self) -> &FailedRun<'a> {
         self.deepest.as_ref().unwrap_or(&self.surface)
+    }
+
+    /// The node to blame for the value that it failed on, which may be that of one of `findings`.
+    pub(crate) fn culprit(&self, inquiry: &Inquiry<'a>, findings: &[Finding]) -> Option<Culprit<'a>> {
+        or_earlier_problem(inquiry, self, culprit_of(inquiry, self.root()), findings)
     }
 
     pub(crate) fn message(&self) -> String {

@@ -28,18 +28,19 @@ pub(super) fn calls_workflow(run: NodeRun) -> bool {
 pub(crate) fn linked_children(run: NodeRun) -> Vec<String> {
     let items = run.outputs().into_iter().filter(|_| calls_workflow(run)).flat_map(|branch| branch.items());
     let links = std::iter::once(run.metadata()).chain(items.map(|item| item.0.get("metadata")));
-    let ids: indexmap::IndexSet<String> = links.filter_map(|metadata| id_at(metadata.get("subExecution"))).collect();
+    let ids: indexmap::IndexSet<String> = links.filter_map(linked_child).collect();
     ids.into_iter().collect()
 }
 
-fn id_at(link: View) -> Option<String> {
-    link.get("executionId").scalar().map(String::from)
+/// The sub-execution that the `metadata` of a run or an item names.
+pub(super) fn linked_child(metadata: View) -> Option<String> {
+    metadata.at("/subExecution/executionId").scalar().map(String::from)
 }
 
 /// The child whose failure made `run` fail, or why it cannot be had. `None` if there is no sign of one.
 pub(super) fn child_behind<'a>(case: &'a Case, run: NodeRun<'a>) -> Result<Option<Reader<'a>>, Gap> {
     let own_id = &run.node.reader.meta().id;
-    let linked = id_at(run.metadata().get("subExecution"))
+    let linked = linked_child(run.metadata())
         .or_else(|| run.error()?.execution_id().map(String::from))
         .filter(|id| id != own_id);
     match linked {
@@ -88,7 +89,7 @@ pub(super) fn failed_children<'a>(case: &'a Case, runs: &[NodeRun<'a>]) -> Resul
     Ok(None)
 }
 
-fn execution<'a>(case: &'a Case, id: &str) -> Result<Reader<'a>, Gap> {
+pub(super) fn execution<'a>(case: &'a Case, id: &str) -> Result<Reader<'a>, Gap> {
     let need = Need::Execution(id.to_owned());
     match case.answer_to(need.clone())? {
         Answer::Execution(execution) => Ok(case.reader_of(execution)),

@@ -1,6 +1,6 @@
 //! Reduces one of n8n's errors to what it says about the cause.
 
-use json_view::{Excerpt, Kind, Limits, Raw, Redactor, View, pattern};
+use json_view::{Excerpt, Kind, Limits, Raw, Redactor, View, clip, pattern, pointer_tokens};
 use n8n_model::expression::{Analysis, Expression, Language, analyse, expressions};
 use n8n_model::{NodeError, Request};
 
@@ -63,6 +63,8 @@ pub(crate) struct ErrorFacts<'a> {
     pub(crate) line: Option<Line>,
     /// The expressions that may have failed.
     pub(crate) expressions: Vec<Expression>,
+    /// The settings of a pagination that did not end.
+    pagination: Option<View<'a>>,
     context: Vec<(String, View<'a>)>,
 }
 
@@ -92,8 +94,10 @@ impl<'a> ErrorFacts<'a> {
         let http_code = error.http_code().map(String::from).or(status);
         let line = node.and_then(|node| failing_line(node, error));
         let may_be_an_expression = line.is_none() && http_code.is_none();
+        let is_endless = message.as_ref().is_some_and(|message| message.contains("response was identical"));
         Self {
             redactor,
+            pagination: node.filter(|_| is_endless).and_then(|node| node.settings().pagination()),
             item_index: error.item_index(),
             description: description.filter(|text| message.as_ref().is_none_or(|message| !message.contains(text))),
             message,
@@ -170,6 +174,7 @@ impl<'a> ErrorFacts<'a> {
             ("response", response),
             ("lineNumber", self.line.as_ref().map(|line| Excerpt::number(line.number))),
             ("line", self.line.as_ref().map(|line| text(&line.code))),
+            ("pagination", self.pagination.map(pagination_in_brief)),
             ("expressions", (!self.expressions.is_empty()).then(|| Excerpt::array(expressions))),
         ];
         let context = self.context.iter().map(|(key, value)| (key.as_str(), Excerpt::from(*value)));
@@ -193,6 +198,42 @@ impl<'a> ErrorFacts<'a> {
         }
     }
 
+    /// All that it says, as one text in which names and values can be looked for.
+    pub(super) fn words(&self) -> String {
+        let mut words: Vec<String> = [&self.message, &self.description].into_iter().flatten().cloned().collect();
+        match self.response_view() {
+            Some(json) => drop(json.visit_leaves(&mut |pointer, value| {
+                // Some services list their complaints under the names of the fields.
+                let field = pointer_tokens(pointer).skip(1).filter(|key| !WORDS.contains(&&**key) && key != "field");
+                words.extend(
+                    field
+                        .map(|key| format!("'{key}'"))
+                        .filter(|_| pointer.starts_with("/errors/") && !pointer.starts_with("/errors/0/")),
+                );
+                let text = clip(&value.flat_text(), 1000).into_owned();
+                words.push(if text.contains(' ') { text } else { format!("'{text}'") });
+                words.len() < 50
+            })),
+            None => words.extend(self.response.as_ref().map(|text| clip(text, 2000).into())),
+        }
+        pattern!(r" ?\[(?:line|item|condition) [0-9][^\]]*\]").replace_all(&words.join(" "), "").into_owned()
+    }
+
+    /// Whether other items might not have met it. A refused login, a limit or an outage meets any.
+    pub(super) fn may_depend_on_data(&self) -> bool {
+        self.http_status().map_or(!self.was_sent(), |status| !matches!(status, 401..=403 | 405 | 408 | 429 | 500..))
+    }
+
+    pub(super) fn is_about_duplicate(&self) -> bool {
+        self.http_status() == Some(409)
+            || pattern!("(?i)duplicate|already (?:exists|been taken)|unique").is_match(&self.words())
+    }
+
+    /// Whether it says that an expression found no item of another node. No value of an item is the cause of that.
+    pub(super) fn is_about_other_node(&self, own_name: &str) -> bool {
+        self.context.iter().any(|(key, name)| key == "nodeCause" && name.text().as_deref() != Some(own_name))
+    }
+
     /// Whether the node had sent a request when it failed.
     pub(crate) fn was_sent(&self) -> bool {
         self.request.is_some() || self.http_code.is_some()
@@ -201,6 +242,18 @@ impl<'a> ErrorFacts<'a> {
     fn response_view(&self) -> Option<View<'_>> {
         Raw::parse(self.response.as_deref()?).ok().map(|raw| self.redactor.view(raw))
     }
+}
+
+/// The settings that say how a node pages and when it stops, with each parameter as `name=value`.
+fn pagination_in_brief(settings: View<'_>) -> Excerpt<'_> {
+    let text = |pair: View, key| pair.get(key).scalar().unwrap_or_default().trim_start_matches('=').to_owned();
+    let pairs = settings.at("/parameters/parameters").elements();
+    let parameters = pairs.map(|pair| Excerpt::text(format!("{}={}", text(pair, "name"), text(pair, "value"))));
+    let texts = settings.entries().filter(|(_, value)| value.kind() == Kind::String && value.size() > 2);
+    let parameters = Some(Excerpt::array(parameters)).filter(|list| list.child_count() > 0);
+    Excerpt::object(
+        texts.map(|(key, value)| (key, value.into())).chain(parameters.map(|list| ("parameters".into(), list))),
+    )
 }
 
 /// The code that a node runs, with its secrets hidden.
@@ -264,7 +317,8 @@ impl HttpAnswer {
     }
 }
 
-fn words_of(json: View, depth: usize) -> Option<String> {
+/// The words in which a service explains an error.
+pub(super) fn words_of(json: View, depth: usize) -> Option<String> {
     match json.kind() {
         Kind::String => json.text().map(|text| without_markup(&text)).filter(|text| !text.is_empty()),
         _ if depth == 0 => None,

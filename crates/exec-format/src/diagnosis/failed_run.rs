@@ -9,6 +9,7 @@ use n8n_model::{Branch, Item, NodeError};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
+use super::Origin;
 use super::error::{ErrorFacts, program_of};
 use super::odd_item::odd_item;
 use n8n_model::{NodeRun, Reader};
@@ -40,6 +41,8 @@ pub struct Failure {
     pub input_item: Option<Shown>,
     /// Where the item is shortened: the values in it that the node reads.
     pub reads: Option<Shown>,
+    /// Where the value that it failed on went wrong. Only the outermost failure has it.
+    pub origin: Option<Origin>,
     /// What had gone through before the failure.
     #[serde(flatten)]
     pub repeats: Repeats,
@@ -223,6 +226,17 @@ impl<'a> FailedRun<'a> {
         let hidden = paths.iter().filter(|path| !excerpt.shows(path, limits));
         let values = Excerpt::object(hidden.filter_map(|path| Some((path.join("."), json.descend(path)?.into()))));
         (values.child_count() > 0).then(|| values.show(Limits::new(60, 2, 6, 2)))
+    }
+
+    /// The call that follows the failing item back.
+    pub(crate) fn trace_call(&self) -> Option<Call> {
+        let (run, place) = (self.run?, self.place?);
+        let call = calls::on_execution(self.reader, "trace_item").with("nodeName", run.node.name);
+        Some(
+            call.with("runIndex", run.index_if_several())
+                .with("branch", (place.input > 0).then_some(place.input))
+                .with("itemIndex", place.index),
+        )
     }
 
     /// The call that shows this failure in full.

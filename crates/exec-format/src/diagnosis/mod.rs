@@ -7,8 +7,12 @@ mod error;
 mod error_detail;
 mod failed_run;
 mod findings;
+mod inquiry;
 mod odd_item;
+mod origin;
+mod refusal;
 mod state;
+mod values;
 
 pub(crate) use cause::Cause;
 pub(crate) use children::linked_children;
@@ -17,9 +21,14 @@ pub(crate) use error::ErrorFacts;
 pub use error_detail::{ErrorDetail, Line};
 pub(crate) use failed_run::{FailedRun, InputItem};
 pub use failed_run::{Failure, Repeats};
-pub use findings::{Finding, FindingKind};
+pub use findings::{Finding, FindingKind, Severity};
 pub(crate) use findings::{failed_child, findings, findings_of, swallowed_error};
+pub(crate) use inquiry::Inquiry;
+pub(crate) use origin::Culprit;
+pub use origin::{Origin, SharedWith};
 pub(crate) use state::{missing_data, reported_failure, unfinished};
+
+use n8n_model::Reader;
 
 use crate::case::Gap;
 use crate::{Case, Depth};
@@ -39,8 +48,19 @@ pub(crate) fn gaps(case: &Case, depth: Depth) -> Vec<Gap> {
             Err(gap) => gaps.push(gap),
         }
     }
-    if let Some(deepest) = deepest.filter(|_| depth == Depth::Summary) {
-        gaps.extend(edited_since(case, deepest.node).err());
+    if depth == Depth::Summary {
+        let inquiry = Inquiry::new(case);
+        gaps.extend(deepest.and_then(|deepest| edited_since(case, deepest.node).err()));
+        // Only a value that crosses the border of a sub-workflow needs another execution.
+        if let Some(deepest) = deepest.filter(|run| has_relatives(run.node.reader)) {
+            origin::culprit_of(&inquiry, &FailedRun::of(deepest));
+        }
+        findings::ask_for_evidence(&inquiry);
+        gaps.extend(inquiry.into_gaps());
     }
     gaps
+}
+
+fn has_relatives(reader: Reader) -> bool {
+    reader.stored.parent_id.is_some() || reader.graph().nodes().iter().any(|node| node.node_type().calls_workflow())
 }

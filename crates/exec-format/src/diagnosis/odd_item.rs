@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use indexmap::IndexSet;
-use json_view::{Kind, View, pattern};
+use json_view::{View, pattern};
 use n8n_model::expression::{Analysis, expressions};
 
 use super::error::{ErrorFacts, program_of};
+use super::values::Sort;
 use crate::shape::{Shape, add_shape, missing_in};
 use n8n_model::{Branch, NodeRuns};
 
@@ -28,7 +29,7 @@ pub(super) struct OddItem {
 /// Tries the surest evidence first: the error's own words, then the failing line, then all that the node reads.
 pub(super) fn odd_item(node: NodeRuns, items: Branch, error: &ErrorFacts) -> Option<OddItem> {
     let message = [&error.message, &error.description].into_iter().flatten().cloned().collect::<Vec<_>>().join(" ");
-    if let Some(odd) = named_in(&message, items) {
+    if let Some(odd) = named_in(&message, items, error.is_about_duplicate()) {
         return Some(odd);
     }
     let fields = match program_of(node) {
@@ -105,8 +106,8 @@ fn paths_in(code: &Analysis) -> Vec<Path> {
     paths.into_iter().filter(|path| !path.is_empty()).collect()
 }
 
-/// The only item that holds an id which the error quotes.
-fn named_in(message: &str, items: Branch) -> Option<OddItem> {
+/// The only item that holds an id which the error quotes, or the second one if the error is about a duplicate.
+fn named_in(message: &str, items: Branch, is_about_duplicate: bool) -> Option<OddItem> {
     let quoted =
         pattern!(r#"'([^']{3,80})'|"([^"]{3,80})"|([A-Za-z0-9][A-Za-z0-9_.@-]{2,}[A-Za-z0-9])"#).captures_iter(message);
     let candidates = quoted.filter_map(|groups| {
@@ -119,8 +120,12 @@ fn named_in(message: &str, items: Branch) -> Option<OddItem> {
         let quick = regex::Regex::new(&regex::escape(value.as_str())).ok()?;
         let holds = |json: View| !json.visit_leaves(&mut |_, leaf| leaf.scalar().as_deref() != Some(value.as_str()));
         let mut holders = items.items().enumerate().filter(|(_, item)| item.0.may_match(&quick) && holds(item.json()));
-        let (index, _) = holders.next().filter(|_| holders.next().is_none())?;
-        Some(OddItem { index, why: format!("only it holds \"{}\", which the error names", value.as_str()) })
+        let (index, which) = match (holders.next()?, holders.next()) {
+            ((only, _), None) => (only, "only it holds"),
+            (_, Some((second, _))) if is_about_duplicate => (second, "it is the second that holds"),
+            _ => return None,
+        };
+        Some(OddItem { index, why: format!("{which} \"{}\", which the error names", value.as_str()) })
     })
 }
 
@@ -152,28 +157,9 @@ fn known<'f>(fields: &'f [Path], items: Branch) -> impl Iterator<Item = &'f [Str
 fn odd_value(fields: &[Path], items: Branch) -> Option<OddItem> {
     known(fields, items).find_map(|path| {
         let Minority { index, odd, usual } =
-            minority(items.items().map(|item| item.json().descend(path).map_or("missing", sort_of)))?;
+            minority(items.items().map(|item| Sort::of(item.json().descend(path)).in_words()))?;
         Some(OddItem { index, why: format!("its {} is {odd}, where most have {usual}", path.join(".")) })
     })
-}
-
-fn sort_of(value: View) -> &'static str {
-    match (value.kind(), value.size()) {
-        (Kind::String | Kind::Array | Kind::Object, 2) => "empty",
-        (Kind::String, _) => match value.text().unwrap_or_default().trim() {
-            text if text.parse::<f64>().is_ok() => "a number as text",
-            text if pattern!("^[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}").is_match(text) => "a date",
-            text if text.starts_with("http") && text.contains("://") => "a URL",
-            text if text.starts_with(['{', '[']) && json_view::Raw::parse(text).is_ok() => "JSON text",
-            text if text.contains('@') && !text.contains(' ') => "an e-mail address",
-            _ => "other text",
-        },
-        (Kind::Number, _) => "a number",
-        (Kind::Boolean, _) => "a boolean",
-        (Kind::Array, _) => "a list",
-        (Kind::Object, _) => "an object",
-        (Kind::Null, _) => "null",
-    }
 }
 
 /// The first item whose fields or their types are not those of most.

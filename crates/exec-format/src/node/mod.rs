@@ -12,7 +12,7 @@ use serde_with::skip_serializing_none;
 use self::items::Pager;
 pub use self::items::{Items, Side};
 use self::turns::Conversation;
-use crate::diagnosis::{self, FailedRun};
+use crate::diagnosis::{self, FailedRun, Inquiry};
 use crate::query::{chosen_run, named_node};
 use crate::words::{plural, without_markup};
 use crate::{Case, Finding, QueryError};
@@ -110,8 +110,11 @@ impl Case {
             None => Vec::new(),
         };
         let is_opening = query.side.is_none();
-        let findings =
-            if is_opening && parts.run.is_some() { diagnosis::findings_of(self, parts.node) } else { Vec::new() };
+        let findings = if is_opening && parts.run.is_some() {
+            diagnosis::findings_of(&Inquiry::new(self), parts.node)
+        } else {
+            Vec::new()
+        };
         let room = budget.tokens().saturating_sub(FRAME_TOKENS + parts.node.name.len() * 2);
         let build = |tokens: usize| {
             let mut detail = parts.head();
@@ -256,7 +259,7 @@ impl Parts<'_> {
             format!("{subject} is waiting")
         } else {
             let dropped = if run.dropped() > 0 { format!(", {} dropped", run.dropped()) } else { String::new() };
-            let out: usize = run.output_counts().iter().sum();
+            let out: usize = run.output_total();
             format!("{subject}: {} in, {out} out{dropped}", plural(run.input_count(), "item"))
         };
         match pagers.iter().find_map(Pager::unknown_fields) {

@@ -119,7 +119,7 @@ impl NodeRow {
 
 fn dropped(run: NodeRun) -> usize {
     if !run.has_failed() && run.node.config().is_some_and(|config| config.routes_to_one_output()) {
-        run.input_count().saturating_sub(run.output_counts().iter().sum())
+        run.input_count().saturating_sub(run.output_total())
     } else {
         run.dropped()
     }

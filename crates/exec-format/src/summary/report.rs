@@ -4,9 +4,9 @@ use crate::calls;
 use json_view::{Budget, Call, Limits, Reply};
 
 use super::{NodeRow, Statistics, Summary};
-use crate::diagnosis::{self, Cause, Edited};
+use crate::diagnosis::{self, Cause, Culprit, Edited, Inquiry};
 use crate::words::{duration, plural, time};
-use crate::{Case, Finding, FindingKind, QueryError};
+use crate::{Case, Failure, Finding, FindingKind, QueryError};
 use n8n_model::Status;
 use n8n_model::{NodeRuns, Reader};
 
@@ -45,7 +45,8 @@ pub(crate) struct Report<'a> {
     pub(crate) rows: Vec<NodeRow>,
     pub(crate) not_reached: Vec<&'a str>,
     pub(crate) cause: Option<Cause<'a>>,
-    pub(crate) edited: Option<Edited>,
+    culprit: Option<Culprit<'a>>,
+    edited: Option<Edited>,
     pub(crate) findings: Vec<Finding>,
     /// The node that it stopped at.
     focus: Option<&'a str>,
@@ -99,9 +100,12 @@ impl<'a> Report<'a> {
             },
             ..Summary::default()
         };
-        let (cause, findings) = (Cause::of_execution(case, reader), diagnosis::findings(case));
+        let (inquiry, cause) = (Inquiry::new(case), Cause::of_execution(case, reader));
+        let mut findings = diagnosis::findings(&inquiry, cause.as_ref().map(|cause| cause.root().reader));
+        let culprit = cause.as_ref().and_then(|cause| cause.culprit(&inquiry, &findings));
+        findings.retain(|finding| !culprit.as_ref().is_some_and(|culprit| finding.repeats(culprit)));
         let (mut message, focus) = match (&cause, diagnosis::unfinished(reader)) {
-            (Some(cause), _) => (cause.message(), cause.surface.node_name()),
+            (Some(cause), _) => (failure(cause, culprit.as_ref()), cause.surface.node_name()),
             (None, Some(unfinished)) => (unfinished.sentence, unfinished.node_name),
             (None, None) => (success(&head, &findings), None),
         };
@@ -114,7 +118,13 @@ impl<'a> Report<'a> {
         // Without data, nothing says that a node was not reached.
         let not_reached = if rows.is_empty() && reader.stored.error.is_none() { Vec::new() } else { not_reached };
         let edited = cause.as_ref().and_then(|cause| diagnosis::edited_since(case, cause.root().run?.node).ok()?);
-        Self { reader, message, head, rows, not_reached, cause, edited, findings, focus }
+        Self { reader, message, head, rows, not_reached, cause, culprit, edited, findings, focus }
+    }
+
+    /// The failure, with its error and its item within these limits.
+    pub(crate) fn failure(&self, error: Limits, item: Limits) -> Option<Failure> {
+        let origin = self.culprit.as_ref().map(|culprit| culprit.origin(&self.head.id));
+        Some(Failure { origin, ..self.cause.as_ref()?.report(self.edited, error, item) })
     }
 
     fn opening(&self, level: Level) -> Reply<Summary> {
@@ -125,7 +135,7 @@ impl<'a> Report<'a> {
             .map_or(self.rows.len(), |at| at + 1);
         let start = at.saturating_sub(level.nodes);
         let mut summary = self.with_nodes(start, level.nodes, self.rows.len().saturating_add(level.nodes));
-        summary.failure = self.cause.as_ref().map(|cause| cause.report(self.edited, level.error, level.item));
+        summary.failure = self.failure(level.error, level.item);
         summary.findings = self.findings.iter().take(level.findings).cloned().collect();
         summary.findings_omitted = Some(self.findings.len() - summary.findings.len()).filter(|omitted| *omitted > 0);
 
@@ -140,11 +150,16 @@ impl<'a> Report<'a> {
     fn guidance(&self, shown_findings: usize) -> Vec<Call> {
         let mut wanted = Vec::new();
         match &self.cause {
+            Some(cause)
+                if self.culprit.as_ref().is_some_and(|culprit| Some(culprit.node.name) != cause.root().node_name()) =>
+            {
+                wanted.extend([Some(cause.root().call()), cause.root().trace_call()].into_iter().flatten());
+            }
             Some(cause) => wanted.extend([cause.root().call(), cause.surface.call()]),
             None => wanted.extend(self.findings.first().map(|worst| worst.call.clone())),
         }
         if let Some(unshown) = self.findings.get(shown_findings) {
-            wanted.extend(self.reader.node(&unshown.node_name).map(calls::open_node));
+            wanted.push(unshown.seen_at.clone());
         }
         if let Some(id) = &self.head.reports_id {
             wanted.push(Call::new("get_execution").with("id", id.as_str()));
@@ -193,21 +208,32 @@ impl<'a> Report<'a> {
     }
 }
 
-fn success(head: &Summary, findings: &[Finding]) -> String {
-    let took = head.duration.map(|millis| format!(" in {}", duration(millis))).unwrap_or_default();
-    match findings.first() {
-        Some(worst) if worst.kind < FindingKind::PinnedData => {
-            let more = Some(findings.len() - 1)
-                .filter(|more| *more > 0)
-                .map(|more| format!(" (and {})", plural(more, "more finding")));
-            format!("Succeeded, but {} {}{}", worst.node_name, worst.detail, more.unwrap_or_default())
-        }
-        Some(worst) => format!("Succeeded{took}; {} {}", worst.node_name, worst.detail),
-        None if head.statistics.executed_nodes == 0 => format!("Succeeded{took}"),
-        None => format!(
-            "Succeeded{took}: {} of {} ran",
-            head.statistics.executed_nodes,
-            plural(head.statistics.total_nodes, "node")
-        ),
+/// What failed, and then where its value went wrong.
+fn failure(cause: &Cause, culprit: Option<&Culprit>) -> String {
+    match culprit {
+        Some(culprit) => format!("{}. {}", cause.message().trim_end_matches('.'), culprit.sentence()),
+        None => cause.message(),
     }
+}
+
+/// It says "but" only for a problem. Otherwise it says how the run ended.
+fn success(head: &Summary, findings: &[Finding]) -> String {
+    let problems = findings.iter().filter(|finding| finding.is_problem()).count();
+    if let Some(first) = findings.first().filter(|first| first.is_problem()) {
+        let more =
+            if problems > 1 { format!(" (and {})", plural(problems - 1, "more problem")) } else { String::new() };
+        return format!("Succeeded, but {}{more}", first.sentence());
+    }
+    let mut message =
+        format!("Succeeded{}", head.duration.map(|millis| format!(" in {}", duration(millis))).unwrap_or_default());
+    let Statistics { executed_nodes, total_nodes, .. } = head.statistics;
+    if executed_nodes > 0 {
+        message += &format!(": {executed_nodes} of {} ran", plural(total_nodes, "node"));
+    }
+    // An optional field that is absent says nothing about how it went.
+    let telling = findings.iter().filter(|note| note.kind != FindingKind::MissingField);
+    message.extend(
+        telling.min_by_key(|note| note.kind != FindingKind::DisabledNode).map(|note| format!("; {}", note.sentence())),
+    );
+    message
 }

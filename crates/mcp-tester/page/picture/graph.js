@@ -53,7 +53,8 @@ export function graph(execution, width, inspect) {
     return svg('g', { class: `edge ${kind}` }, svg('path', { d }), svg('path', { class: 'tip', d: `M${x2} ${y2}l-6 -4v8z` }),
       items !== undefined && svg('text', label, items.toLocaleString('en')));
   });
-  const flagged = new Set(execution.summary.findings?.map((/** @type {any} */ finding) => finding.nodeName));
+  const flagged = new Set(execution.summary.findings?.filter((/** @type {any} */ finding) => finding.severity === 'problem')
+    .map((/** @type {any} */ finding) => finding.nodeName));
   const boxes = [...execution.nodes.values()].map(({ nodeName, nodeType, status: own, runs }) => {
     const status = nodeName === execution.summary.failure?.nodeName ? 'error' : own;
     const [{ x, y }, onclick] = [at(nodeName), () => inspect(nodeName, undefined)];

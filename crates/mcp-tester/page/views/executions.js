@@ -31,7 +31,7 @@ export function executionsView(session) {
       const findings = (summary.findings ?? []).map((/** @type {any} */ finding) =>
         h('p', { class: 'finding' }, h('b', {}, `${finding.nodeName} `), finding.detail));
       const title = h('div', { class: 'row' }, h('h2', {}, `${summary.workflowName} #${id}`), badge(summary.status, tone(summary.status)));
-      const headline = h('p', { class: `headline ${summary.findings && !summary.failure ? 'warn' : tone(summary.status)}` }, message);
+      const headline = h('p', { class: `headline ${summary.findings?.[0].severity === 'problem' && !summary.failure ? 'warn' : tone(summary.status)}` }, message);
       fill(view.detail, title, headline, ...findings, canvas, inspector, h('h3', {}, 'Timeline'), times);
       fill(canvas, graph(execution, canvas.clientWidth, inspect));
       const failed = canvas.querySelector('.node.error');

@@ -197,10 +197,8 @@ async fn ordinary_data_and_guarded_reads_are_no_findings() {
         ("In", "noOp", json!({}), gave(items.clone())),
         ("Pass", "set", json!({"onError": "continueRegularOutput", "parameters": parameters}), gave(items)),
     ];
-    assert!(
-        Agent::with([execution(1, "success", &nodes)]).data("get_execution", json!({"id": 1})).await["findings"]
-            .is_null()
-    );
+    let summary = Agent::with([execution(1, "success", &nodes)]).data("get_execution", json!({"id": 1})).await;
+    assert_eq!(summary["findings"], Value::Null);
 }
 
 #[tokio::test]
@@ -265,7 +263,8 @@ async fn a_node_that_passes_nothing_on_gets_what_n8n_noted_and_a_misplaced_field
     split[0]["hints"] = json!([{"message": "The field 'items' wasn't found in any input item"}]);
     let nodes = [
         ("In", "webhook", json!({}), gave(json!([{"body": {"email": "a"}}]))),
-        ("Split", "splitOut", json!({"parameters": {"x": "={{ $json.email }}"}}), split),
+        ("Copy", "noOp", json!({"parameters": {"x": "={{ $json.email }}"}}), gave(json!([{"body": {"email": "a"}}]))),
+        ("Split", "splitOut", json!({}), split),
         ("Next", "noOp", json!({}), json!([])),
     ];
     let findings =

@@ -6,6 +6,7 @@ mod arguments;
 mod catalogue;
 mod client;
 mod copies;
+mod culprits;
 mod diagnosis;
 mod faults;
 mod freshness;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 pub const VERSIONS: [&str; 2] = ["2.41.1", "1.123.80"];
 
-fn own_fixtures() -> PathBuf {
+pub fn own_fixtures() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures")
 }
 
@@ -38,7 +38,10 @@ pub struct Agent {
 
 impl Agent {
     pub fn recorded(version: &str) -> Self {
-        let directory = recordings().join(format!("n8n-{version}"));
+        Self::on_directory(&recordings().join(format!("n8n-{version}")))
+    }
+
+    pub fn on_directory(directory: &Path) -> Self {
         let executions = texts(&directory.join("executions"));
         let ids = executions.iter().map(|body| n8n_api::Execution::read(body.clone()).unwrap().meta.id).collect();
         let cases = serde_json::from_str(&std::fs::read_to_string(directory.join("cases.json")).unwrap()).unwrap();

@@ -1,48 +1,92 @@
-//! Expressions that read a field which is not there.
+//! Fields that a node reads, and that have no value on any of its items.
 
-use n8n_model::expression::{FieldRead, expressions};
+use std::collections::HashSet;
 
-use super::{Finding, FindingKind};
-use crate::shape::missing_in;
+use indexmap::IndexSet;
+use json_view::{Kind, View};
 use n8n_model::NodeRuns;
 
-const MOST_EXISTING: usize = 15;
+use super::sent::leads_to_sending;
+use super::{Finding, FindingKind, Severity};
+use crate::diagnosis::Inquiry;
+use crate::diagnosis::origin::{Evidence, Reading, follow};
+use crate::diagnosis::values::{Form, SAMPLE_ITEMS, Use, Value, near_fields, picked};
+use crate::lineage::{Input, Place};
 
-pub(super) fn missing_fields(node: NodeRuns) -> Vec<Finding> {
-    // In a sub-node, $json is the input of the node that it serves; a disabled node evaluates nothing.
-    if node.is_sub_node() || node.definition.is_none_or(|node| node.disabled) || node.reader.stored.is_emptied_by_policy
-    {
-        return Vec::new();
-    }
-    let parameters = node.parameters();
-    let mut reads: Vec<FieldRead> = Vec::new();
-    for read in expressions(parameters).iter().flat_map(|expression| expression.reads(parameters)) {
-        if !read.is_guarded && !reads.contains(&read) {
-            reads.push(read);
-        }
-    }
-    let mut found: Vec<Finding> = reads.iter().filter_map(|read| missing(node, read)).collect();
-    found.dedup_by(|a, b| a.detail == b.detail);
-    found
+const MOST_EXISTING: usize = 15;
+/// More than this in one node have one cause.
+const MOST_FIELDS: usize = 4;
+/// From this many items on, a field that none has is no chance.
+const SEVERAL: usize = 3;
+
+pub(super) fn missing_fields<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>) -> Vec<Finding> {
+    let (uses, mut seen) = (inquiry.uses(node), HashSet::new());
+    let distinct = uses.fields().filter(|used| seen.insert((&used.read, used.side, used.form == Form::InText)));
+    let void = distinct.filter_map(|used| void_on_all(node, used)).take(MOST_FIELDS * 4);
+    void.filter_map(|(reading, count)| finding(inquiry, &reading, count)).take(MOST_FIELDS).collect()
 }
 
-fn missing(node: NodeRuns, read: &FieldRead) -> Option<Finding> {
-    let (missing, whose) = match &read.node {
-        None => (
-            missing_in(node.runs().flat_map(|run| run.inputs()).flat_map(|branch| branch.items()), &read.path)?,
-            "input item".into(),
-        ),
-        Some(other) => {
-            let items = node.reader.node(other)?.runs().flat_map(|run| run.outputs()).flat_map(|branch| branch.items());
-            (missing_in(items, &read.path)?, format!("item of {other}"))
+/// The first reading of `used` and how many there are, if none of them gets a value.
+fn void_on_all<'a>(node: NodeRuns<'a>, used: &Use) -> Option<(Reading<'a>, usize)> {
+    let input = Input::of_node(node, used.side).next()?;
+    let places: Box<dyn Iterator<Item = Place>> = match &used.read.node {
+        None => Box::new(Input::of_node(node, used.side).map(|input| input.place)),
+        Some(name) => {
+            let other = node.reader.node(name)?;
+            let branch = if other.run(0)?.outputs().len() > 1 { picked(input, &used.read)?.branch } else { 0 };
+            Box::new(Place::all_on(other, branch))
         }
     };
-    let mut existing = missing.existing;
+    let has_near = |value: &Value| value.view.is_none() && !near_fields(value).is_empty();
+    let (mut first, mut count) = (None, 0);
+    for value in places.flat_map(|place| Value::each(place, &used.read.path, SAMPLE_ITEMS)) {
+        // An empty list is a value like any other, and so is the length of an empty text.
+        let is_empty_text = |view: View| view.kind() == Kind::String && view.size() == 2 && value.rest.is_empty();
+        if !value.view.is_none_or(|view| view.is_null() || is_empty_text(view)) {
+            return None;
+        }
+        // The field that was meant may be an optional one, which the first item lacks too.
+        if first.is_none() || (count < 10 && first.as_ref().is_some_and(|first| !has_near(first)) && has_near(&value)) {
+            first = Some(value);
+        }
+        count += 1;
+    }
+    Some((Reading { input, used: used.clone(), value: first? }, count))
+}
+
+fn finding<'a>(inquiry: &Inquiry<'a>, reading: &Reading<'a>, count: usize) -> Option<Finding> {
+    let (used, node) = (&reading.used, reading.node());
+    let mut culprit = follow(inquiry, reading)?;
+    let leaves_hole = used.form == Form::InText && !used.read.is_guarded && count >= SEVERAL && leads_to_sending(node);
+    // A node that sorts, joins or tests several items by a field expects that to be there.
+    let goes_by_it = used.form == Form::Named || used.pointer.ends_with("/leftValue");
+    let decides_blindly = goes_by_it && !used.read.is_guarded && count >= SEVERAL && reading.value.view.is_none();
+    if culprit.evidence < Evidence::Mistake {
+        if leaves_hole {
+            culprit.detail +=
+                &format!(", which leaves a hole in the {} of all {count} items of {}", used.label, node.name);
+        } else if used.read.is_guarded || reading.value.view.is_some() || used.form == Form::Code {
+            return None;
+        }
+    }
+    let is_misread = culprit.node.name == node.name && reading.value.view.is_none();
+    let severity = Severity::problem_if(leaves_hole || decides_blindly || culprit.evidence == Evidence::Mistake);
+    let mut finding = Finding::of_culprit(severity, FindingKind::MissingField, culprit);
+    if is_misread {
+        finding.existing_fields = Some(existing_fields(&reading.value, finding.existing_fields.unwrap_or_default()));
+    }
+    Some(finding)
+}
+
+/// `similar`, and then the keys that stand where `absent` should.
+fn existing_fields(absent: &Value, similar: Vec<String>) -> Vec<String> {
+    let is_listed = |key: &String| similar.iter().any(|path| path.rsplit('.').next() == Some(key));
+    let beside =
+        absent.holder().into_iter().flat_map(View::keys).take(500).map(String::from).filter(|key| !is_listed(key));
+    let mut existing = Vec::from_iter(similar.iter().cloned().chain(beside).collect::<IndexSet<String>>());
     if existing.len() > MOST_EXISTING {
         let more = existing.split_off(MOST_EXISTING).len();
         existing.push(format!("…[+{more} keys]"));
     }
-    let finding =
-        Finding::new(FindingKind::MissingField, node, format!("reads {}, which no {whose} has", missing.field));
-    Some(Finding { existing_fields: Some(existing), ..finding })
+    existing
 }

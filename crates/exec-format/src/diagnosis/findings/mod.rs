@@ -1,185 +1,126 @@
-//! Problems that do not fail an execution. Each is a fact in the data; a healthy run has none.
+//! What is worth knowing about an execution beside its failure. Each finding is a fact in the data, and it is a problem
+//! only where the data shows that something is wrong.
 
+mod answers;
+mod children;
+mod conditions;
+mod dropped;
 mod fields;
+mod finding;
 mod flow;
+mod merges;
+mod picks;
+mod repeats;
+mod sent;
+mod settings;
 mod swallowed;
 
-use crate::calls;
-use json_view::{Call, Limits, Shown};
-use serde::Serialize;
-use serde_with::skip_serializing_none;
+use std::collections::HashSet;
 
+use n8n_model::{NodeRuns, Reader};
+
+pub(crate) use self::children::failed_child;
+pub(super) use self::children::unnoticed_children;
+pub use self::finding::{Finding, FindingKind, Severity};
 pub(crate) use self::swallowed::swallowed_error;
-use super::children::{self, calls_workflow};
-use super::{Cause, ErrorDetail};
-use crate::Case;
-use crate::case::Gap;
-use crate::words::{duration, plural};
-use n8n_model::Mode;
-use n8n_model::node_types::Role;
-use n8n_model::{NodeRun, NodeRuns};
+use super::{Inquiry, missing_data};
+use crate::calls;
 
-/// How much of an error a finding shows.
-const ERROR_LIMITS: Limits = Limits::new(160, 3, 8, 4);
-/// A node is slow from this share of the run's time on, in percent, if that is at least [`SLOW_MILLIS`].
-const SLOW_SHARE: i64 = 85;
-const SLOW_MILLIS: i64 = 2000;
-
-/// The kinds of finding, the most serious first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum FindingKind {
-    /// A sub-workflow failed, and its caller did not.
-    FailedChild,
-    /// A tool or model failed, and its agent did not.
-    FailedTool,
-    /// A node failed on some items and continued.
-    SwallowedError,
-    /// An expression reads a field that no item has.
-    MissingField,
-    /// A loop ended before it had handed out all of its items.
-    UnfinishedLoop,
-    /// A node got items and passed none on.
-    NoItems,
-    /// A node gave pinned test data instead of running.
-    PinnedData,
-    /// One node took nearly all of the time.
-    SlowNode,
+/// Every finding of the inquiry's execution, and the problems of its sub-executions, of which `failed` is one that is
+/// known. Problems come first, in the order in which their nodes ran, since an early one often causes the later ones.
+pub(crate) fn findings<'a>(inquiry: &Inquiry<'a>, failed: Option<Reader<'a>>) -> Vec<Finding> {
+    let reader = inquiry.case.reader();
+    let of_execution = |reader: Reader<'a>| {
+        let has_items = missing_data(reader).is_none();
+        reader.executed().flat_map(move |node| examine(inquiry, node, has_items))
+    };
+    let mut found: Vec<Finding> = of_execution(reader).collect();
+    let failed = failed.filter(|failed| failed.meta().id != reader.meta().id);
+    for child in children::examined_children(inquiry).into_iter().chain(failed) {
+        found.extend(of_execution(child).filter(Finding::is_problem));
+    }
+    in_order(found)
 }
 
-/// Something worth knowing about a node.
-#[skip_serializing_none]
-#[derive(Debug, Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Finding {
-    /// What sort of thing it is.
-    pub kind: FindingKind,
-    /// The node.
-    pub node_name: String,
-    /// What happened, to be read after the node's name.
-    pub detail: String,
-    /// How many items, calls or executions it concerns.
-    pub count: Option<usize>,
-    /// The run of the first of them, if the node has several.
-    pub run_index: Option<usize>,
-    /// The first few input items of that run that it concerns.
-    pub item_indexes: Option<Vec<usize>>,
-    /// The error of the first, where it says more than the detail.
-    pub error: Option<Shown>,
-    /// The same as data, and not shortened.
-    #[serde(skip)]
-    pub error_detail: Option<ErrorDetail>,
-    /// The fields that exist in place of a missing one.
-    pub existing_fields: Option<Vec<String>>,
-    /// The ids of the executions down to a failed child's cause.
-    pub chain: Option<Vec<String>>,
-    /// The call that shows it.
-    #[serde(skip)]
-    pub call: Call,
+/// The findings that show at `node`. Some may blame an earlier one.
+pub(crate) fn findings_of<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>) -> Vec<Finding> {
+    in_order(examine(inquiry, node, missing_data(node.reader).is_none()))
 }
 
-impl Finding {
-    fn new(kind: FindingKind, node: NodeRuns, detail: String) -> Self {
-        let (node_name, call) = (node.name.to_owned(), calls::open_node(node));
-        Self {
-            kind,
-            node_name,
-            detail,
-            count: None,
-            run_index: None,
-            item_indexes: None,
-            error: None,
-            error_detail: None,
-            existing_fields: None,
-            chain: None,
-            call,
-        }
+/// Makes the inquiry note the sub-executions and stored workflows that the findings would look at.
+pub(super) fn ask_for_evidence(inquiry: &Inquiry) {
+    for reader in std::iter::once(inquiry.case.reader()).chain(children::examined_children(inquiry)) {
+        dropped::stored_workflow(inquiry, reader);
     }
 }
 
-/// Every finding of the case's execution, the most serious first.
-pub(crate) fn findings(case: &Case) -> Vec<Finding> {
-    let mut found: Vec<Finding> = case.reader().executed().flat_map(|node| findings_of(case, node)).collect();
-    found.sort_by_key(|finding| finding.kind);
-    found
-}
-
-pub(crate) fn findings_of<'a>(case: &'a Case, node: NodeRuns<'a>) -> Vec<Finding> {
-    let mut found = match failed_children(case, node) {
+fn examine<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>, has_items: bool) -> Vec<Finding> {
+    let mut found = match children::failed_children(inquiry.case, node) {
         // The caller's own error only says that the child failed.
         Some(child) => vec![child],
-        None if node.is_sub_node() => swallowed::failed_calls(case, node),
-        None => swallowed::swallowed_errors(node),
+        None if node.is_sub_node() => swallowed::failed_calls(inquiry.case, node),
+        None => swallowed::swallowed_errors(inquiry, node),
     };
-    found.extend(fields::missing_fields(node));
-    found.extend([flow::unfinished_loop(node), flow::no_items(node), pinned(node), slow(node)].into_iter().flatten());
+    found.extend([settings::pinned(node), settings::slow(node), flow::no_answer(node)].into_iter().flatten());
+    if node.is_disabled() {
+        found.extend(settings::disabled(node));
+    } else if node.is_sub_node() {
+        // Its $json is the input of the node that it serves, so only its answers can be examined.
+        found.extend(answers::failed_answer(inquiry, node));
+    } else {
+        found.extend([dropped::dropped_parameters(inquiry, node), flow::unfinished_loop(node)].into_iter().flatten());
+        if has_items {
+            found.extend(examine_items(inquiry, node));
+        }
+        if !found.iter().any(Finding::is_problem) {
+            found.extend(flow::no_items(inquiry, node));
+        }
+    }
+    let asked_about = &inquiry.case.reader().meta().id;
+    for finding in &mut found {
+        finding.execution_id.take_if(|id| id == asked_about);
+        finding.seen_at = calls::open_node(node);
+    }
     found
 }
 
-/// The cause of the first failure among the sub-workflows that `node` went on after.
-pub(crate) fn failed_child<'a>(case: &'a Case, node: NodeRuns<'a>) -> Option<Cause<'a>> {
-    Cause::of_execution(case, unnoticed_children(case, node).ok()??.first)
+fn examine_items<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>) -> Vec<Finding> {
+    let single = [
+        settings::execute_once(inquiry, node),
+        picks::wrong_item(inquiry, node),
+        repeats::repeated_request(inquiry, node),
+        repeats::ran_twice(node),
+        repeats::record_twice(node),
+        answers::failed_answer(inquiry, node),
+        answers::more_pages(inquiry, node),
+        answers::agent_gave_up(node),
+        merges::mismatch(inquiry, node),
+        merges::starved(node),
+    ];
+    let several = [
+        sent::bad_expressions(inquiry, node),
+        fields::missing_fields(inquiry, node),
+        sent::bad_values(inquiry, node),
+        conditions::conditions(inquiry, node),
+    ];
+    several.into_iter().flatten().chain(single.into_iter().flatten()).collect()
 }
 
-fn waits(node: NodeRuns) -> bool {
-    node.config().is_none_or(|config| config.waits_for_workflow())
-}
-
-/// The failed sub-executions that `node` went on after.
-pub(super) fn unnoticed_children<'a>(
-    case: &'a Case,
-    node: NodeRuns<'a>,
-) -> Result<Option<children::FailedChildren<'a>>, Gap> {
-    if !node.run(0).is_some_and(calls_workflow) {
-        return Ok(None);
-    }
-    let (waits, ended_it) = (waits(node), node.reader.failed_run());
-    let went_on = |run: &NodeRun| !ended_it.is_some_and(|failed| failed.is_same(*run));
-    let has_error = |run: &NodeRun| {
-        run.has_failed() || run.outputs().iter().flat_map(|branch| branch.items()).any(|item| item.error().is_some())
-    };
-    let runs: Vec<_> = node.runs().filter(went_on).filter(|run| !waits || has_error(run)).collect();
-    children::failed_children(case, &runs)
-}
-
-fn failed_children<'a>(case: &'a Case, node: NodeRuns<'a>) -> Option<Finding> {
-    let children = unnoticed_children(case, node).ok()??;
-    let cause = Cause::of_execution(case, children.first)?;
-    let (root, how) = (cause.root(), if waits(node) { "went on after" } else { "did not wait for" });
-    let at = root.node_name().map(|name| format!(" at {name}")).unwrap_or_default();
-    let which =
-        if children.count == 1 { "a sub-workflow run".into() } else { plural(children.count, "sub-workflow run") };
-    let detail = format!("{how} {which} that failed{at}: {}", root.error.headline());
-    let chain = std::iter::once(node.reader.meta().id.clone()).chain(cause.chain.iter().cloned()).collect();
-    Some(Finding {
-        chain: Some(chain),
-        call: calls::on_execution(children.first, "get_execution"),
-        ..Finding::new(FindingKind::FailedChild, node, detail)
-    })
-}
-
-fn pinned(node: NodeRuns) -> Option<Finding> {
-    let mode = &node.reader.meta().mode;
-    let uses_pins = mode.is_test() || *mode == Mode::Retry;
-    if !uses_pins || node.reader.view(node.reader.stored.pin_data).field(node.name).is_none() {
-        return None;
-    }
-    let items = match node.output_counts().iter().sum() {
-        1 => "item is".into(),
-        count => format!("{} are", plural(count, "item")),
-    };
-    Some(Finding::new(FindingKind::PinnedData, node, format!("did not really run: its {items} pinned test data")))
-}
-
-fn slow(node: NodeRuns) -> Option<Finding> {
-    let (own, total) = (node.millis(), node.reader.meta().duration()?);
-    // Waiting is what a Wait node is for, and an AI node's time already includes that of its sub-nodes.
-    let is_slow = own >= SLOW_MILLIS
-        && own <= total
-        && own * 100 >= total * SLOW_SHARE
-        && node.role() != Role::Pause
-        && !node.is_sub_node();
-    is_slow.then(|| {
-        Finding::new(FindingKind::SlowNode, node, format!("took {} of the run's {}", duration(own), duration(total)))
-    })
+/// Sorts `found`, and keeps one of those that say the same. One mistake often shows at several nodes.
+fn in_order(mut found: Vec<Finding>) -> Vec<Finding> {
+    found.sort_by_key(|finding| (finding.severity, finding.is_consequence, finding.order, finding.kind));
+    let (mut said, mut blamed) = (HashSet::new(), HashSet::new());
+    found.retain(|finding| {
+        let is_first_for_node = blamed.insert(finding.node_name.clone());
+        let is_echo = match finding.kind {
+            FindingKind::BadValue
+            | FindingKind::RepeatedRequest
+            | FindingKind::RanTwice
+            | FindingKind::DisabledNode => !is_first_for_node,
+            _ => false,
+        };
+        let subject = finding.expression.clone().unwrap_or_else(|| finding.detail.clone());
+        !is_echo && said.insert((finding.node_name.clone(), finding.kind, subject))
+    });
+    found
 }

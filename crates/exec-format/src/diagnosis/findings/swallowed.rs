@@ -2,17 +2,20 @@
 
 use crate::calls;
 use indexmap::IndexMap;
-use json_view::pattern;
+use json_view::{Limits, pattern};
 use n8n_model::{ItemAddress, NodeError};
 
-use super::{ERROR_LIMITS, Finding, FindingKind};
+use super::answers::is_tested;
+use super::{Finding, FindingKind, Severity};
 use crate::Case;
-use crate::diagnosis::ErrorFacts;
 use crate::diagnosis::cause::follow;
+use crate::diagnosis::{ErrorFacts, Inquiry};
 use crate::words::{normalised, plural};
 use n8n_model::Item;
 use n8n_model::{NodeRun, NodeRuns};
 
+/// How much of an error a finding shows.
+const ERROR_LIMITS: Limits = Limits::new(160, 3, 8, 4);
 const MOST_INDEXES: usize = 5;
 const MOST_FAULTS: usize = 5;
 
@@ -43,7 +46,7 @@ pub(crate) fn swallowed_error<'a>(run: NodeRun<'a>, branch: usize, item: Item<'a
     (!run.origins(item).iter().any(came_in)).then_some(error)
 }
 
-pub(super) fn swallowed_errors(node: NodeRuns) -> Vec<Finding> {
+pub(super) fn swallowed_errors<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>) -> Vec<Finding> {
     let ended_it = node.reader.failed_run();
     // A workflow that goes on to look at the status expects it.
     let is_expected = || {
@@ -79,7 +82,16 @@ pub(super) fn swallowed_errors(node: NodeRuns) -> Vec<Finding> {
             }
         }
     }
-    grouped(FindingKind::SwallowedError, errors, |first, count| match first.place {
+    let severity = |first: &Swallowed, error: &ErrorFacts, count: usize| {
+        let is_handled = match first.place {
+            Some((0, _)) | None => is_tested(inquiry, node, pattern!("^error$")),
+            Some((branch, _)) => node.targets(branch).next().is_some(),
+        };
+        // A branch for errors is there for the odd item, and not for a request that is refused whatever it holds.
+        let fails_always = count == node.input_count() && count >= 3 && error.http_status() != Some(404);
+        Severity::problem_if(!is_handled || fails_always || matches!(error.http_status(), Some(401 | 403)))
+    };
+    grouped(FindingKind::SwallowedError, errors, severity, |first, count| match first.place {
         Some((branch, _)) => {
             let how = match (node.definition.is_some_and(|node| node.has_error_output), branch) {
                 (true, 0) => "and passed them on by its success output, not its error output",
@@ -107,9 +119,12 @@ pub(super) fn failed_calls<'a>(case: &'a Case, node: NodeRuns<'a>) -> Vec<Findin
     let errors = runs.filter_map(|run| {
         Some(Swallowed { run, error: run.error().or_else(|| in_result(run))?, input_index: None, place: None })
     });
-    grouped(FindingKind::FailedTool, errors.collect(), |_, count| {
-        format!("failed in {count} of {}", plural(node.run_count(), "call"))
-    })
+    grouped(
+        FindingKind::FailedTool,
+        errors.collect(),
+        |_, _, _| Severity::Problem,
+        |_, count| format!("failed in {count} of {}", plural(node.run_count(), "call")),
+    )
 }
 
 /// The errors by fault, each group with how many wordings it holds. Errors that name a person or a product all differ,
@@ -137,7 +152,12 @@ fn by_fault(errors: Vec<Swallowed>) -> Vec<(Vec<Swallowed>, usize)> {
 }
 
 /// One finding for each fault.
-fn grouped(kind: FindingKind, errors: Vec<Swallowed>, describe: impl Fn(&Swallowed, usize) -> String) -> Vec<Finding> {
+fn grouped(
+    kind: FindingKind,
+    errors: Vec<Swallowed>,
+    severity: impl Fn(&Swallowed, &ErrorFacts, usize) -> Severity,
+    describe: impl Fn(&Swallowed, usize) -> String,
+) -> Vec<Finding> {
     let finding = |(group, wordings): (Vec<Swallowed>, usize)| {
         let first = group.first()?;
         let error = ErrorFacts::read(first.error, first.run.node.reader.redactor, Some(first.run.node));
@@ -165,6 +185,7 @@ fn grouped(kind: FindingKind, errors: Vec<Swallowed>, describe: impl Fn(&Swallow
             error_detail: says_more.then(|| error.detail()),
             call,
             ..Finding::new(
+                severity(first, &error, group.len()),
                 kind,
                 first.run.node,
                 format!("{}{which}: {}", describe(first, group.len()), error.headline()),

@@ -1,0 +1,38 @@
+use json_view::count_tokens;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+#[tokio::test]
+async fn the_first_reply_blames_the_culprit_and_raises_no_false_alarm() {
+    let (mut tokens, mut wrong) = (Vec::new(), Vec::new());
+    for set in ["field", "reports"] {
+        let directory = own_fixtures().join(set);
+        let agent = Agent::on_directory(&directory);
+        let answers: Value =
+            serde_json::from_str(&std::fs::read_to_string(directory.join("answers.json")).unwrap()).unwrap();
+        for (case, answer) in answers.as_object().unwrap() {
+            let text = agent.text("get_execution", json!({"id": agent.id(case)})).await;
+            let reply: Value = serde_json::from_str(&text).unwrap();
+            let (message, data) = (reply["message"].as_str().unwrap(), &reply["data"]);
+            let is_found =
+                |pattern: &Value, text: &str| regex::Regex::new(pattern.as_str().unwrap()).unwrap().is_match(text);
+            let has_problem = data["findings"][0]["severity"] == "problem";
+            let evidence = format!("{message} {} {}", data["failure"], data["findings"]);
+            let is_right = match answer.get("blame") {
+                None => !has_problem && !message.contains("but"),
+                Some(blame) => {
+                    is_found(blame, message)
+                        && answer["facts"].as_array().unwrap().iter().all(|fact| is_found(fact, &evidence))
+                        && (data["failure"].is_object() || has_problem != (answer["note"] == true))
+                }
+            };
+            println!("{case} ({} tokens): {message}", count_tokens(&text));
+            wrong.extend((!is_right).then(|| format!("{case}: {evidence}")));
+            tokens.push(count_tokens(&text));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
+    tokens.sort_unstable();
+    assert!(tokens[tokens.len() / 2] <= 500, "{tokens:?}");
+}
