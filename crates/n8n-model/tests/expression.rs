@@ -140,3 +140,42 @@ fn no_nesting_overflows_the_stack() {
     });
     thread.unwrap().join().unwrap();
 }
+
+/// Each read of a field, with the item that it picks.
+fn followed(code: &str) -> Vec<String> {
+    let analysis = analyse(code, Language::JavaScript);
+    let reads = analysis.placed_reads().map(|(_, read)| read).filter(|read| !read.path.is_empty());
+    let mut written: Vec<_> = reads
+        .map(|read| format!("{} {:?} {}", read.node.as_deref().unwrap_or("input"), read.pick, read.path.join("/")))
+        .collect();
+    written.dedup();
+    written
+}
+
+#[test]
+fn items_are_followed_through_variables_loops_and_callbacks() {
+    for (code, expected) in [
+        ("const order = $json; return order.total", &["input Own total"][..]),
+        ("for (const item of $input.all()) use(item.json.id)", &["input Any id"]),
+        ("for (const [at, item] of items.entries()) use(item.json.id)", &["input Any id"]),
+        ("const { json: { customer } } = $('A').first(); use(customer.email)", &["A First customer/email"]),
+        (
+            "$('A').all().map(i => i.json).filter(o => o.open).reduce((sum, o) => sum + o.due, 0)",
+            &["A Any open", "A Any due"],
+        ),
+        ("$json.lines.map(line => line.sku)", &["input Own lines", "input Own lines/*/sku"]),
+        ("$('A').all()[$itemIndex].json.id", &["A SamePlace id"]),
+        ("$binary.scan.fileName", &["input Own $binary/scan/fileName"]),
+        // These hold something else by the time they are read.
+        ("let order = $json; order = other(); use(order.total)", &[]),
+        ("const order = $json; function f(order) { return order.total }", &[]),
+    ] {
+        assert_eq!(followed(code), expected, "{code}");
+    }
+}
+
+#[test]
+fn the_fields_to_check_leave_out_files_and_the_elements_of_lists() {
+    let text = "={{ $binary.scan.fileName }} {{ $json.lines.map(line => line.sku) }}";
+    assert_eq!(reads(text, Language::Template), ["lines", "lines"]);
+}

@@ -126,6 +126,7 @@ impl<'a> Cause<'a> {
 
     /// The node to blame for the value that it failed on, which may be that of one of `findings`.
     pub(crate) fn culprit(&self, inquiry: &Inquiry<'a>, findings: &[Finding]) -> Option<Culprit<'a>> {
+        inquiry.follow_anew();
         or_earlier_problem(inquiry, self, culprit_of(inquiry, self.root()), findings)
     }
 

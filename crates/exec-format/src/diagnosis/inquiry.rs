@@ -1,33 +1,68 @@
 //! What the parts of one diagnosis share: the case, and what has been worked out about its nodes.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use n8n_model::{NodeRuns, Reader};
 
 use super::children;
-use super::values::Uses;
+use super::values::{Uses, all_words};
 use crate::Case;
 use crate::case::Gap;
+
+/// How many values one diagnosis follows back. A workflow with more faults than that gets no clearer by it.
+const MOST_TRAILS: usize = 300;
 
 pub(crate) struct Inquiry<'a> {
     pub(super) case: &'a Case,
     /// By execution and node.
     uses: RefCell<HashMap<(&'a str, &'a str), Rc<Uses>>>,
+    /// By execution, how often each word stands in its nodes' names and parameters.
+    words: RefCell<HashMap<&'a str, HashMap<String, usize>>>,
+    trails: Cell<usize>,
     /// The executions that it would have liked to see.
     gaps: RefCell<Vec<Gap>>,
 }
 
 impl<'a> Inquiry<'a> {
     pub(crate) fn new(case: &'a Case) -> Self {
-        Self { case, uses: RefCell::default(), gaps: RefCell::default() }
+        Self {
+            case,
+            uses: RefCell::default(),
+            words: RefCell::default(),
+            trails: Cell::new(0),
+            gaps: RefCell::default(),
+        }
     }
 
     /// What `node` reads of items.
     pub(super) fn uses(&self, node: NodeRuns<'a>) -> Rc<Uses> {
         let key = (node.reader.meta().id.as_str(), node.name);
         self.uses.borrow_mut().entry(key).or_insert_with(|| Rc::new(Uses::of(node))).clone()
+    }
+
+    /// How often the workflow of `reader` has `word`, which is in small letters.
+    pub(super) fn mentions(&self, reader: Reader<'a>, word: &str) -> usize {
+        let count_all = || {
+            let mut counts = HashMap::new();
+            for node in reader.graph().nodes() {
+                let text = reader.view(node.parameters).flat_text() + " " + node.name.as_str();
+                all_words(&text).into_iter().for_each(|word| *counts.entry(word).or_default() += 1);
+            }
+            counts
+        };
+        self.words.borrow_mut().entry(&reader.meta().id).or_insert_with(count_all).get(word).copied().unwrap_or(0)
+    }
+
+    /// Counts one more value that is followed back, and says whether that is within [`MOST_TRAILS`].
+    pub(super) fn may_follow(&self) -> bool {
+        self.trails.replace(self.trails.get() + 1) < MOST_TRAILS
+    }
+
+    /// Starts that count again, so that the value which a run failed on is always followed.
+    pub(super) fn follow_anew(&self) {
+        self.trails.set(0);
     }
 
     /// A caller or a sub-execution, if the case has it.

@@ -19,10 +19,13 @@ async fn the_first_reply_blames_the_culprit_and_raises_no_false_alarm() {
                 |pattern: &Value, text: &str| regex::Regex::new(pattern.as_str().unwrap()).unwrap().is_match(text);
             let has_problem = data["findings"][0]["severity"] == "problem";
             let evidence = format!("{message} {} {}", data["failure"], data["findings"]);
+            let suspects = [&data["failure"]["origin"], &data["failure"], &data["findings"][0]];
+            let blamed = suspects.into_iter().find_map(|suspect| suspect["nodeName"].as_str());
             let is_right = match answer.get("blame") {
                 None => !has_problem && !message.contains("but"),
                 Some(blame) => {
                     is_found(blame, message)
+                        && blamed == answer.get("node").unwrap_or(blame).as_str()
                         && answer["facts"].as_array().unwrap().iter().all(|fact| is_found(fact, &evidence))
                         && (data["failure"].is_object() || has_problem != (answer["note"] == true))
                 }

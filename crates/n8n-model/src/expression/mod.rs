@@ -99,12 +99,16 @@ pub fn analyse(text: &str, language: Language) -> Analysis {
 }
 
 impl Analysis {
-    /// The item fields that it reads, in order. JavaScript is followed through its variables, loops and callbacks.
+    /// The fields of `json` that it reads, in order. A path ends at a list whose elements are gone through.
     pub fn field_reads(&self) -> impl Iterator<Item = FieldRead> {
-        self.placed_reads().map(|(_, read)| read.clone()).filter(|read| !read.path.is_empty())
+        self.placed_reads().filter_map(|(_, read)| {
+            let path: Vec<String> = read.path.iter().take_while(|key| *key != EACH).cloned().collect();
+            (path.first()? != FILES).then(|| FieldRead { path, ..read.clone() })
+        })
     }
 
-    /// Each read with its place in the text. One of an item's whole `json` has an empty path.
+    /// Each read with its place in the text. JavaScript is followed through its variables, loops and callbacks. A read
+    /// of an item's whole `json` has an empty path.
     pub fn placed_reads(&self) -> impl Iterator<Item = (Range<usize>, &FieldRead)> {
         let reads = self.chains.iter().filter_map(|chain| Some((chain.place.clone(), chain.read.as_ref()?)));
         // What it has put into its input itself did not come with that.

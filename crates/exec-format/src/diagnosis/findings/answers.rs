@@ -16,6 +16,8 @@ use crate::words::{listed, plural};
 
 /// Who asks for a page of this size wants all there is, and who asks for fewer wants those few.
 const LARGE_PAGE: usize = 50;
+/// How many of a node's answers are searched for a refusal.
+const MOST_ANSWERS: usize = 20_000;
 /// The marks of further pages are looked for in an answer of up to this size.
 const LARGEST_PAGE: usize = 8 << 20;
 
@@ -34,7 +36,7 @@ pub(super) fn failed_answer<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>) -> Op
     let are_answers = |place: &Place| place.run.output(0).len() <= place.run.input_count();
     let is_nodes_own =
         |place: &Place| swallowed_error(place.run, 0, place.item).is_some() && place.item.json().child_count() == 1;
-    let refusals = Place::all_on(node, 0).filter_map(|place| Some((place, refusal_in(place.item)?)));
+    let refusals = Place::all_on(node, 0).take(MOST_ANSWERS).filter_map(|place| Some((place, refusal_in(place.item)?)));
     let mut refusals = refusals.filter(|(place, _)| are_answers(place) && !is_nodes_own(place));
     let ((first, words), count) = (refusals.next()?, refusals.count() + 1);
     let requests = plural(node.output_counts().first().copied()?, "request");

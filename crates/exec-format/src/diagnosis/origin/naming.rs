@@ -7,7 +7,7 @@ use n8n_model::node_types::Making;
 use super::step::{End, making};
 use super::trail::Trail;
 use crate::diagnosis::Inquiry;
-use crate::diagnosis::values::{Near, Relation, Style, Use, Value, all_words, is_slip, words};
+use crate::diagnosis::values::{Near, Relation, Style, Use, Value, is_slip, words};
 use crate::lineage::Input;
 
 /// The best reason to think that the name which exists is the wrong one, if the reasons for that outweigh the others.
@@ -24,7 +24,7 @@ pub(super) fn maker_is_wrong<'a>(inquiry: &Inquiry<'a>, trail: &Trail<'a>, near:
     let reader = reading.node().reader;
     let is_read_elsewhere = |name: &str| {
         let nodes = reader.graph().nodes().iter().filter_map(|node| reader.node(&node.name));
-        let mut later = nodes.filter(|node| node.name != maker.name && node.parameters().flat_text().contains(name));
+        let mut later = nodes.filter(|node| node.name != maker.name);
         later.any(|node| {
             let is_this_read = |pointer: &str, start: usize| {
                 node.name == reading.node().name
@@ -68,13 +68,7 @@ pub(super) fn maker_is_wrong<'a>(inquiry: &Inquiry<'a>, trail: &Trail<'a>, near:
     );
 
     // A word that the workflow has nowhere else is likelier a slip than one that it has.
-    let text: Vec<String> = reader
-        .graph()
-        .nodes()
-        .iter()
-        .flat_map(|node| all_words(&(reader.view(node.parameters).flat_text() + " " + &*node.name)))
-        .collect();
-    let is_common = |name: &str| words(name).iter().all(|word| text.iter().filter(|other| *other == word).count() > 1);
+    let is_common = |name: &str| words(name).iter().all(|word| inquiry.mentions(maker.reader, word) > 1);
     weigh(2, &is_common, format!("the workflow spells it {wanted} elsewhere"));
     if near.relation == Relation::Misspelt {
         // A letter is more easily left out than added.

@@ -29,6 +29,7 @@ impl<'a> Reading<'a> {
     }
 }
 
+#[allow(clippy::large_enum_variant, reason = "one exists at a time, and most are the large one")]
 pub(super) enum Step<'a> {
     /// The node handed it on, perhaps at another place in the item.
     Same(Value<'a>),

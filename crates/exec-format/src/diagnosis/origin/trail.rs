@@ -27,8 +27,11 @@ pub(super) struct Trail<'a> {
     pub(super) disabled: Vec<NodeRuns<'a>>,
 }
 
-/// The node to blame for what `reading` got. `None` if the way back is too long.
+/// The node to blame for what `reading` got. `None` if the way back is too long, or too many have been gone.
 pub(crate) fn follow<'a>(inquiry: &Inquiry<'a>, reading: &Reading<'a>) -> Option<Culprit<'a>> {
+    if !inquiry.may_follow() {
+        return None;
+    }
     let (mut reading, mut made, mut disabled) = (reading.clone(), None, Vec::new());
     let mut value = reading.value.clone();
     for _ in 0..MOST_STEPS {
