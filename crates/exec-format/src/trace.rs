@@ -116,7 +116,9 @@ impl Case {
             let other_origins =
                 shown().flat_map(|hop| hop.origins.iter().skip(1).take(1)).take(2).map(|origin| origin.trace_call());
             let further = shown().next_back().and_then(|hop| hop.origins.first()).map(|origin| origin.trace_call());
-            let guidance = further.into_iter().chain(other_origins).chain(cut_item.clone()).chain(in_full).collect();
+            let in_caller = caller.map(|id| Call::new("get_execution").with("id", id.as_str()));
+            let guidance =
+                further.or(in_caller).into_iter().chain(other_origins).chain(cut_item.clone()).chain(in_full).collect();
             Reply::new(
                 message.clone(),
                 Trace {

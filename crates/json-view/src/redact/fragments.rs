@@ -17,7 +17,7 @@ const OF_NAMES: [&str; 25] = [
     "cvc", "mnemonic", "sessid", "pin", "recovery", "backup", "scratch", "seed", "securestring",
 ];
 /// What marks a secret in text that has no name for it.
-const SIGNS: [&str; 12] = [
+const SIGNS: [&str; 15] = [
     " -p",
     " -a",
     " -u",
@@ -30,6 +30,9 @@ const SIGNS: [&str; 12] = [
     "@tcp(",
     "net user",
     "jdbc:oracle",
+    "code is ",
+    "code: ",
+    "is your ",
 ];
 const URL_MARKS: [&str; 2] = ["://", r":\/\/"];
 const TABLE_BITS: u32 = 15;

@@ -5,13 +5,14 @@ use std::ops::Range;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use super::values::{is_plain_word, looks_random};
+use super::values::{is_plain_word, looks_random, looks_secret};
 
 /// Shorter text occurs by chance, and hiding it would damage ordinary values.
 const SHORTEST: usize = 6;
 /// Below this length a literal is hidden only as a whole word, and an ordinary word not at all.
 const TELLING: usize = 8;
 const LONGEST: usize = 8192;
+const LONGEST_PASSWORD: usize = 64;
 /// What JavaScript's `encodeURIComponent` escapes.
 pub const URL_COMPONENT: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
@@ -73,6 +74,10 @@ impl Literals {
                 self.add(part);
             }
         }
+        // Code that takes a URL apart cuts a password at these.
+        if secret.len() <= LONGEST_PASSWORD && !secret.contains("://") {
+            secret.split(['@', '#', '/']).filter(|part| looks_secret(part, TELLING)).for_each(|part| self.add(part));
+        }
     }
 }
 
@@ -111,6 +116,9 @@ impl LiteralFinder {
 
     /// Adds the place of each literal in `text` to `spans`.
     pub(super) fn find(&self, text: &str, spans: &mut Vec<Range<usize>>) {
+        if self.is_cut_short(text) {
+            return spans.push(0..text.len());
+        }
         let bytes = text.as_bytes();
         let is_in_word = |at: Option<usize>| at.and_then(|at| bytes.get(at)).is_some_and(u8::is_ascii_alphanumeric);
         for (at, start) in bytes.array_windows().enumerate() {
@@ -125,6 +133,18 @@ impl LiteralFinder {
                 }
             }
         }
+    }
+
+    /// Whether `text` is the first half or more of a literal, and ends inside a word of it. With less, a caller could
+    /// guess a secret letter by letter.
+    fn is_cut_short(&self, text: &str) -> bool {
+        let may_start = |start| self.starts.get(self.slot(start)) == Some(&true);
+        if !(TELLING..LONGEST_PASSWORD).contains(&text.len()) || !text.as_bytes().first_chunk().is_some_and(may_start) {
+            return false;
+        }
+        let next = self.sorted.get(self.sorted.partition_point(|literal| **literal < *text));
+        let rest = next.and_then(|literal| literal.strip_prefix(text)).unwrap_or_default();
+        rest.len() <= text.len() && rest.starts_with(char::is_alphanumeric) && looks_secret(text, TELLING)
     }
 
     /// The length of the longest literal that `text` starts with.

@@ -81,6 +81,11 @@ impl NodeConfig<'_> {
         self.node_type() == Type::Core("removeDuplicates")
     }
 
+    /// Whether it puts its items in order.
+    pub fn sorts(self) -> bool {
+        self.node_type() == Type::Core("sort")
+    }
+
     /// Whether it hands on each item's fields as they are, so that no parameter has to name them.
     pub fn takes_whole_items(self) -> bool {
         let maps_itself = self.parameters.get("columns").field_text("mappingMode") == "autoMapInputData"

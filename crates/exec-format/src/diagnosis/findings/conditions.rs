@@ -11,7 +11,7 @@ use n8n_model::node_types::Condition;
 use super::{Finding, FindingKind, Severity};
 use crate::diagnosis::Inquiry;
 use crate::diagnosis::values::{Form, Use, Uses, Value, is_slip, sample};
-use crate::lineage::Input;
+use crate::lineage::{Input, Place};
 use crate::words::{brief, listed, plural};
 
 pub(super) fn conditions<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>) -> Vec<Finding> {
@@ -130,6 +130,27 @@ fn never_equal(comparison: &Comparison, uses: &Uses, inputs: &[Input]) -> Option
         comparison.literal,
         brief(*near)
     ))
+}
+
+/// Amounts that are texts are sorted by their first digit. Codes with leading zeros are meant to be.
+pub(super) fn sorted_as_text<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>) -> Option<Finding> {
+    node.config().filter(|config| config.sorts())?;
+    let uses = inquiry.uses(node);
+    let path = &uses.fields().find(|used| used.form == Form::Named)?.read.path;
+    let first_run = Place::all_on(node, 0).take_while(|place| place.run.index == 0);
+    let values: Vec<View> =
+        sample(first_run, |place| *place).map(|place| Value::at(place, path).view).collect::<Option<_>>()?;
+    let amount = |value: &View| value.text().filter(|text| !pattern!("^0[0-9]").is_match(text))?.parse::<f64>().ok();
+    let amounts: Vec<f64> = values.iter().filter_map(amount).collect();
+    if amounts.len() * 4 < values.len() * 3 || amounts.is_sorted() || amounts.iter().rev().is_sorted() {
+        return None;
+    }
+    let order = listed(values.iter().take(3).map(|value| brief(*value)));
+    let detail = format!(
+        "sorts by {}, whose numbers are texts, and so by their first digits: {order} come first",
+        path.join(".")
+    );
+    Some(Finding::problem(FindingKind::BadValue, node, detail))
 }
 
 /// The items that a Switch dropped. One that sorts most items by three rules or more, and lacks one for a single value

@@ -107,12 +107,8 @@ fn reason<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>) -> String {
                 right.map(|right| format!(" {}", brief(right))).unwrap_or_default()
             )
         });
-        Some(format!(
-            "{} (first {}){}",
-            value.name(),
-            value.view.map_or("absent".into(), brief),
-            test.unwrap_or_default()
-        ))
+        let first = value.view.map_or("absent".into(), brief);
+        Some(format!("{} ({first} on the first item){}", value.name(), test.unwrap_or_default()))
     };
     let tested: Vec<String> =
         uses.fields().filter(|used| used.form != Form::Code).filter_map(described).take(2).collect();

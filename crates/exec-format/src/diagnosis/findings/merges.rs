@@ -10,7 +10,7 @@ use super::conditions::trifling_difference;
 use super::{Finding, FindingKind, Severity};
 use crate::diagnosis::Inquiry;
 use crate::diagnosis::origin::making;
-use crate::diagnosis::values::{Sort, Use, Value};
+use crate::diagnosis::values::{Sort, Use, Value, sample, words};
 use crate::lineage::Input;
 use crate::words::{brief, plural};
 
@@ -20,7 +20,7 @@ const MOST_KEYS: usize = 2000;
 pub(super) fn mismatch<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>) -> Option<Finding> {
     let run = node.run(0)?;
     match node.config()?.join()? {
-        Join::ByPosition => out_of_step(run),
+        Join::ByPosition => out_of_step(run).or_else(|| against_their_keys(run)),
         Join::Matches | Join::Enriches | Join::Excludes => {
             let uses = inquiry.uses(node);
             let sides = [0, 1].map(|side| uses.fields().filter(move |used| used.side == side && used.quote.is_none()));
@@ -45,14 +45,22 @@ fn keys_never_equal(run: NodeRun, keys: [&Use; 2]) -> Option<Finding> {
     }
     let loosely = |view: &View| view.flat_text().trim().to_lowercase();
     let others: HashMap<String, &View> = second.iter().map(|view| (loosely(view), view)).collect();
-    let (one, other) = first.iter().find_map(|one| Some((*one, **others.get(&loosely(one))?)))?;
+    let [own, theirs] = keys.map(|used| used.read.path.join("."));
+    let Some((one, other)) = first.iter().find_map(|one| Some((*one, **others.get(&loosely(one))?))) else {
+        let shared = shared_key(run).filter(|shared| {
+            !first.is_empty() && !second.is_empty() && (shared.names[0] == own || shared.names[1] == theirs)
+        })?;
+        let [one, other] = shared.names;
+        let detail =
+            format!("matched no items: it compares {own} with {theirs}, while {one} and {other} have the same values");
+        return Some(Finding::problem(FindingKind::NeverMatches, run.node, detail));
+    };
     let is_fuzzy = run.node.parameters().at("/options/fuzzyCompare").is_true();
     let how = match trifling_difference(&one.flat_text(), &other.flat_text()) {
         Some(how) => format!("they differ only by {how}"),
         None if is_fuzzy || one.kind() == other.kind() => return None,
         None => format!("one is a {:?} and the other a {:?}", one.kind(), other.kind()).to_lowercase(),
     };
-    let [own, theirs] = keys.map(|used| used.read.path.join("."));
     let detail =
         format!("matched no items: it compares {own} {} with {theirs} {}, and {how}", brief(one), brief(other));
     Some(Finding::problem(FindingKind::NeverMatches, run.node, detail))
@@ -79,6 +87,52 @@ fn out_of_step(run: NodeRun) -> Option<Finding> {
     Some(Finding::problem(FindingKind::WrongItem, run.node, detail))
 }
 
+/// Joining by position is wrong for two lists that refer to each other by a key, and are not in one order.
+fn against_their_keys(run: NodeRun) -> Option<Finding> {
+    let SharedKey { names: [one, other], values: [first, second] } = shared_key(run)?;
+    let (own, theirs) = first.into_iter().zip(second).find(|(own, theirs)| !own.is_same(*theirs))?;
+    let detail = format!(
+        "joins by position, and so put {one} {} together with {other} {}, though its inputs have the same values in those",
+        brief(own),
+        brief(theirs)
+    );
+    Some(Finding::problem(FindingKind::WrongItem, run.node, detail))
+}
+
+/// A field of each input, by which the items of one refer to those of the other.
+struct SharedKey<'a> {
+    names: [String; 2],
+    values: [Vec<View<'a>>; 2],
+}
+
+/// Two fields that are named like one key, such as `customerId` and `id`, and that have mostly the same values.
+fn shared_key(run: NodeRun<'_>) -> Option<SharedKey<'_>> {
+    const FEWEST_VALUES: usize = 3;
+    let is_key = |name: &String| {
+        words(name).last().is_some_and(|word| matches!(&**word, "id" | "email" | "sku" | "no" | "code"))
+    };
+    let [first, second] = [0, 1].map(|side| {
+        let items: Vec<View> =
+            sample(Input::of_run(run, side), |input| input.place).map(|input| input.place.item.json()).collect();
+        let names = items.first().into_iter().flat_map(|item| item.keys().take(50)).map(String::from).filter(is_key);
+        let column = |name: String| {
+            let values: Vec<View> = items.iter().map(|item| item.get(&name)).collect();
+            let distinct: HashSet<u64> =
+                values.iter().filter(|value| !value.is_null()).map(|value| value.fingerprint()).collect();
+            (name, values, distinct)
+        };
+        names.take(8).map(column).collect::<Vec<_>>()
+    });
+    let mut pairs = first.iter().flat_map(|one| second.iter().map(move |other| (one, other)));
+    let (one, other) = pairs.find(|((one, _, own), (other, _, theirs))| {
+        let shared = own.intersection(theirs).count();
+        // Any two lists count their own `id` from 1.
+        let are_related = words(one).last() == words(other).last() && (words(one) != ["id"] || words(other) != ["id"]);
+        are_related && shared >= FEWEST_VALUES && shared * 4 >= own.len().min(theirs.len()) * 3
+    })?;
+    Some(SharedKey { names: [one.0.clone(), other.0.clone()], values: [one.1.clone(), other.1.clone()] })
+}
+
 /// A Merge that gave nothing because an earlier node left one of its inputs empty.
 pub(super) fn starved(node: NodeRuns) -> Option<Finding> {
     let join = node.config()?.join().filter(|_| node.output_total() == 0)?;
@@ -95,9 +149,8 @@ pub(super) fn starved(node: NodeRuns) -> Option<Finding> {
     };
     let starver = reader.node(reach([link.from.as_str()], before).into_iter().find(|name| has_run(name))?)?;
     let detail = format!(
-        "gave {} nothing for its input {}, so the {} on its other input ended there",
+        "gave {} nothing for one of its inputs, so the {} on the other ended there",
         node.name,
-        link.input,
         plural(waiting, "item")
     );
     // Where only matches are wanted, a side that rightly has nothing gives none.

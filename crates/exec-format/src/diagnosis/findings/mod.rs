@@ -72,7 +72,7 @@ fn examine<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>, has_items: bool) -> Ve
         if has_items {
             found.extend(examine_items(inquiry, node));
         }
-        if !found.iter().any(Finding::is_problem) {
+        if !found.iter().any(|finding| finding.is_problem() || finding.kind == FindingKind::NoItems) {
             found.extend(flow::no_items(inquiry, node));
         }
     }
@@ -87,9 +87,11 @@ fn examine<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>, has_items: bool) -> Ve
 fn examine_items<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>) -> Vec<Finding> {
     let single = [
         settings::execute_once(inquiry, node),
+        settings::only_first_item(inquiry, node),
         picks::wrong_item(inquiry, node),
+        conditions::sorted_as_text(inquiry, node),
         repeats::repeated_request(inquiry, node),
-        repeats::ran_twice(node),
+        repeats::ran_twice(inquiry, node),
         repeats::record_twice(node),
         answers::failed_answer(inquiry, node),
         answers::more_pages(inquiry, node),

@@ -26,7 +26,7 @@ fn acts(node: NodeRuns) -> bool {
 
 /// Two branches enter `node`, and a later node that works on all items at once ran for each and had that sent. Where
 /// each item is handled by itself, it makes no difference by which run it came.
-pub(super) fn ran_twice(node: NodeRuns) -> Option<Finding> {
+pub(super) fn ran_twice<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>) -> Option<Finding> {
     let links = node.reader.graph().links_to(node.name);
     if node.run_count() < 2 || links.filter(|link| link.input == 0).count() < 2 || is_in_cycle(node) {
         return None;
@@ -34,6 +34,9 @@ pub(super) fn ran_twice(node: NodeRuns) -> Option<Finding> {
     let sources: IndexSet<&str> = node.runs().filter_map(|run| Some(run.source(0)?.node.as_str())).collect();
     let later = |node| ran_again_from(node).into_iter();
     let summing = later(node).find(|later| works_on_all_at_once(*later)).filter(|_| sources.len() > 1)?;
+    if inquiry.uses(summing).fields().any(|used| labels_each_run(summing, used)) {
+        return None;
+    }
     let sender = later(summing).find(|later| acts(*later))?;
     let detail = format!(
         "ran {} times, as {} enter it with no Merge; so {} got only a part of the items each time, and {} ran {} times",
@@ -44,6 +47,18 @@ pub(super) fn ran_twice(node: NodeRuns) -> Option<Finding> {
         sender.run_count()
     );
     Some(Finding::problem(FindingKind::RanTwice, node, detail))
+}
+
+/// Whether `node` reads a field from a run's first item that each branch has set to a word of its own, and so is meant
+/// to run for each.
+fn labels_each_run(node: NodeRuns, used: &Use) -> bool {
+    let label_of = |run: NodeRun| {
+        let before = Input::at(run, 0, 0)?.place.node();
+        let is_set = used.read.path.first().is_some_and(|key| before.settings().assigned_fields().contains(key));
+        Value::at(Input::at(run, 0, 0)?.place, &used.read.path).view.filter(|_| is_set).map(View::fingerprint)
+    };
+    let labels = || node.runs().filter_map(label_of).collect::<HashSet<u64>>();
+    used.read.node.is_none() && matches!(used.read.pick, Pick::First | Pick::Own) && labels().len() == node.run_count()
 }
 
 /// `node` and those after it, where they ran more than once.

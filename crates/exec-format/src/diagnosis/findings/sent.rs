@@ -82,6 +82,7 @@ fn bad_value<'a>(inquiry: &Inquiry<'a>, used: &Use, inputs: &[Input<'a>]) -> Opt
     let is_suspect = |sort: Sort, count: usize| match sort {
         Sort::Garbled => true,
         // What no item has is a missing field.
+        _ if sort.is_void() && used.read.is_guarded => false,
         _ => sorts.len() > 1 && (count < most || most == 1 || sort.is_void()),
     };
     let suspects = sorts.iter().filter(|(sort, (_, count))| is_suspect(**sort, *count));

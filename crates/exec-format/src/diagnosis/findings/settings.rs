@@ -1,5 +1,6 @@
 //! What a node's own settings did to its run: Execute Once, being disabled, pinned data, and its time.
 
+use json_view::pattern;
 use n8n_model::expression::Pick;
 use n8n_model::node_types::{Making, Role};
 use n8n_model::{Mode, NodeRuns};
@@ -20,10 +21,7 @@ pub(super) fn execute_once<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>) -> Opt
     let run = node.runs().find(|run| run.inputs().iter().any(|input| input.len() > 1))?;
     let (side, items) = run.inputs().into_iter().enumerate().find(|(_, input)| input.len() > 1)?;
     let inputs: Vec<Input> = sample(Input::of_run(run, side), |input| input.place).collect();
-    let varies = |used: &&Use| {
-        let mut values = inputs.iter().filter_map(|input| Value::read(*input, &used.read).into_iter().next());
-        values.next().is_some_and(|first| values.any(|other| !other.equals(&first)))
-    };
+    let varies = |used: &&Use| varies(used, &inputs);
     let uses = inquiry.uses(node);
     // An expression's `$input.all()` still has every item.
     let mut per_item =
@@ -40,6 +38,30 @@ pub(super) fn execute_once<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>) -> Opt
         run_index,
         ..Finding::problem(FindingKind::ExecuteOnce, node, detail)
     })
+}
+
+/// In a program that runs once for all items, `$json` is the first of them.
+pub(super) fn only_first_item<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>) -> Option<Finding> {
+    let config = node.config().filter(|config| config.pairs_by_position() && !node.executes_once())?;
+    let run = node.runs().find(|run| run.input_count() > 1 && !run.has_failed())?;
+    let code = node.parameters().get(config.program()?.key);
+    if !code.may_match(pattern!(r"\$json")) || code.may_match(pattern!(r"\$input|(?-u:\b)items(?-u:\b)|\.all\(")) {
+        return None;
+    }
+    let inputs: Vec<Input> = sample(Input::of_run(run, 0), |input| input.place).collect();
+    let uses = inquiry.uses(node);
+    let varying = uses.fields().find(|used| used.read.node.is_none() && varies(used, &inputs))?;
+    let detail = format!(
+        "runs once for all items and reads only $json, so it handled 1 of {}, which differ in {}",
+        plural(run.input_count(), "item"),
+        varying.read.path.join(".")
+    );
+    Some(Finding { count: Some(run.input_count() - 1), ..Finding::problem(FindingKind::ExecuteOnce, node, detail) })
+}
+
+fn varies(used: &Use, inputs: &[Input]) -> bool {
+    let mut values = inputs.iter().filter_map(|input| Value::read(*input, &used.read).into_iter().next());
+    values.next().is_some_and(|first| values.any(|other| !other.equals(&first)))
 }
 
 pub(super) fn disabled(node: NodeRuns) -> Option<Finding> {

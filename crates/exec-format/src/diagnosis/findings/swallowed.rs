@@ -3,6 +3,7 @@
 use crate::calls;
 use indexmap::IndexMap;
 use json_view::{Limits, pattern};
+use n8n_model::node_types::NodeConfig;
 use n8n_model::{ItemAddress, NodeError};
 
 use super::answers::is_tested;
@@ -84,7 +85,11 @@ pub(super) fn swallowed_errors<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>) ->
     }
     let severity = |first: &Swallowed, error: &ErrorFacts, count: usize| {
         let is_handled = match first.place {
-            Some((0, _)) | None => is_tested(inquiry, node, pattern!("^error$")),
+            Some((0, _)) | None => {
+                is_tested(inquiry, node, pattern!("^error$"))
+                    || (error.http_status() == Some(404) && expects_no_record(inquiry, node))
+            }
+            Some((branch, _)) if is_made_up_for(node, branch) => return Severity::Note,
             Some((branch, _)) => node.targets(branch).next().is_some(),
         };
         // A branch for errors is there for the odd item, and not for a request that is refused whatever it holds.
@@ -102,6 +107,41 @@ pub(super) fn swallowed_errors<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>) ->
         }
         None => format!("failed in {count} of {}, and passed its input on", plural(node.run_count(), "run")),
     })
+}
+
+/// Whether each of the next nodes reads the answer, and provides for every field of it being absent.
+fn expects_no_record<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>) -> bool {
+    let provides = |next: NodeRuns<'a>| {
+        let uses = inquiry.uses(next);
+        let mut of_answer =
+            uses.fields().filter(|used| used.read.node.as_deref().is_none_or(|name| name == node.name)).peekable();
+        of_answer.peek().is_some() && of_answer.all(|used| used.read.is_guarded)
+    };
+    let mut next = node.targets(0).filter_map(|name| node.reader.node(name)).peekable();
+    next.peek().is_some() && next.all(provides)
+}
+
+/// Whether the error output `branch` led to another request in the place of the failed one, as after a new login or to a
+/// second provider: one that went through, and whose answer goes on where that of `node` would have.
+fn is_made_up_for(node: NodeRuns, branch: usize) -> bool {
+    let graph = node.reader.graph();
+    let usual = graph.downstream(node.targets(0), Some(node.name));
+    let others = graph.downstream(node.targets(branch), Some(node.name));
+    let mut others = others.into_iter().filter(|name| !usual.contains(name)).filter_map(|name| node.reader.node(name));
+    let is_alike = |other: NodeRuns| {
+        other.short_type() == node.short_type()
+            && other.config().map(NodeConfig::effect) == node.config().map(NodeConfig::effect)
+    };
+    let goes_on_alike = |other: NodeRuns| {
+        let later = graph.downstream(other.targets(0), Some(node.name));
+        node.targets(0).any(|next| later.contains(next))
+    };
+    let has_worked = |other: NodeRuns| {
+        other.runs().next_back().is_some_and(|run| {
+            run.output(0).get(0).is_some_and(|item| item.error().is_none()) && run.output(1).is_empty()
+        })
+    };
+    others.any(|other| is_alike(other) && has_worked(other) && (other.name == node.name || goes_on_alike(other)))
 }
 
 /// The failed calls of a tool, a model or another sub-node, but for the one that ended the execution.

@@ -81,6 +81,9 @@ fn missing_on_all<'a>(inquiry: &Inquiry<'a>, trail: &Trail<'a>) -> Culprit<'a> {
             }
         };
     }
+    if let Some(detail) = unsplit_columns(absent).filter(|_| making(maker) == Making::Reshapes) {
+        return with_similar(Culprit::at(absent, detail, Evidence::Mistake), &near);
+    }
     let is_authors = matches!(making(maker), Making::Assigns | Making::Computes | Making::Enters);
     if let Some(wrapped) = closest.filter(|near| near.relation == Relation::InList && making(maker) == Making::Computes)
     {
@@ -109,7 +112,13 @@ fn missing_on_all<'a>(inquiry: &Inquiry<'a>, trail: &Trail<'a>) -> Culprit<'a> {
     let mut earlier = absent.place.ancestors().skip(1).map(|place| trail.reading.value.on(place));
     if let Some(had) = earlier.find(|value| value.view.is_some() && value.rest.is_empty()) {
         let evidence = if trail.reading.used.read.is_guarded { Evidence::Odd } else { Evidence::Mistake };
-        return misread(trail, format!("{lacks}; the earlier node {} has it", had.place.node().name), &near, evidence);
+        let how = match near.first() {
+            Some(related) => {
+                format!("{}, and the earlier node {} has {}", instead(related), had.place.node().name, had.key())
+            }
+            None => format!("{lacks}; the earlier node {} has it", had.place.node().name),
+        };
+        return misread(trail, how, &near, evidence);
     }
     match near.first() {
         Some(related) => misread(trail, instead(related), &near, Evidence::Odd),
@@ -124,6 +133,17 @@ fn missing_on_all<'a>(inquiry: &Inquiry<'a>, trail: &Trail<'a>) -> Culprit<'a> {
         }
         None => misread(trail, lacks, &near, Evidence::Odd),
     }
+}
+
+/// A table that was read with the wrong delimiter has one column, whose name holds all the names.
+fn unsplit_columns(absent: &Value) -> Option<String> {
+    let column = absent.holder()?.keys().next()?;
+    let delimiter =
+        [';', '\t', '|', ','].into_iter().find(|sign| column.split(*sign).any(|name| name.trim() == absent.key()))?;
+    Some(format!(
+        "read all columns as the one field {}; its delimiter should be {delimiter:?}",
+        json_view::clip(&column, 60)
+    ))
 }
 
 /// Whether the disabled `node` makes items that would have had `absent`.

@@ -1,6 +1,6 @@
 //! Not every cause leaves a value that looks wrong. A problem that was found on the way to the failure may be it.
 
-use n8n_model::{NodeRuns, Reader};
+use n8n_model::{NodeRun, NodeRuns, Reader};
 
 use super::{Culprit, Evidence};
 use crate::diagnosis::{Cause, Finding, FindingKind, Inquiry};
@@ -20,6 +20,7 @@ pub(crate) fn or_earlier_problem<'a>(
     let failed: Vec<NodeRuns> =
         [cause.root(), &cause.surface].into_iter().filter_map(|failed| Some(failed.run?.node)).collect();
     let explains = |node: NodeRuns| match &culprit {
+        None if failed.first().is_some_and(|failed| ignores_its_items(inquiry, *failed)) => false,
         None => cause.root().error.may_depend_on_data() && failed.iter().any(|failed| leads_to(node, *failed)),
         Some(culprit) if culprit.node.name == node.name && culprit.evidence == Evidence::Mistake => false,
         Some(culprit) if culprit.evidence == Evidence::Mistake => {
@@ -39,7 +40,11 @@ pub(crate) fn or_earlier_problem<'a>(
         .filter(changes_items)
         .filter_map(|finding| Some((reader_of(finding)?.node(&finding.node_name)?, finding)));
     let Some((node, finding)) = problems.find(|(node, _)| explains(*node)) else { return culprit };
-    let is_own = failed.first().is_some_and(|failed| failed.name == node.name);
+    let is_sent_by_it = |run: NodeRun| {
+        finding.kind == FindingKind::SwallowedError
+            && run.source(0).is_some_and(|source| source.node == node.name && source.output > 0)
+    };
+    let is_own = cause.root().run.is_some_and(|run| run.node.name == node.name || is_sent_by_it(run));
     Some(Culprit {
         expression: finding.expression.clone(),
         similar_fields: finding.existing_fields.iter().flatten().take(3).cloned().collect(),
@@ -47,6 +52,16 @@ pub(crate) fn or_earlier_problem<'a>(
         inferred: (!is_own).then(|| "it is the first problem on the way to the failure".into()),
         ..Culprit::new(node, String::new(), finding.detail.clone(), Evidence::Mistake)
     })
+}
+
+/// Whether `failed` reads no item, and neither does the condition that led to it, as with one about the time of day.
+fn ignores_its_items<'a>(inquiry: &Inquiry<'a>, failed: NodeRuns<'a>) -> bool {
+    let gate = failed.default_run().and_then(|run| failed.reader.node(&run.source(0)?.node));
+    let is_blind = |gate: NodeRuns<'a>| {
+        let is_about_items = gate.parameters().may_match(json_view::pattern!(r"\$(?:json|input|items|node|\()"));
+        !gate.settings().conditions().is_empty() && !is_about_items
+    };
+    inquiry.uses(failed).all.is_empty() && gate.is_some_and(is_blind)
 }
 
 /// Whether the items of `node` can reach `later`, or it is that node. Those of a sub-workflow reach its caller's.

@@ -7,9 +7,10 @@ use n8n_model::node_types::{Making, Role};
 use super::ingredients::flawed_ingredient;
 use super::step::{End, Reading, Step, making, step_back};
 use super::{Culprit, Evidence, absent};
-use crate::diagnosis::Inquiry;
 use crate::diagnosis::refusal::refusal_in;
-use crate::diagnosis::values::{Flaw, Form, Sort, Value};
+use crate::diagnosis::values::{Flaw, Form, Sort, Value, sample, words};
+use crate::diagnosis::{ErrorFacts, Inquiry, swallowed_error};
+use crate::lineage::{Input, Place};
 use crate::words::{brief, plural};
 
 /// More nodes than a value goes through, but for a loop that carries it along.
@@ -33,13 +34,16 @@ pub(crate) fn follow<'a>(inquiry: &Inquiry<'a>, reading: &Reading<'a>) -> Option
         return None;
     }
     let (mut reading, mut made, mut disabled) = (reading.clone(), None, Vec::new());
-    let mut value = reading.value.clone();
+    let (mut value, mut mixed_up, mut spoilt) = (reading.value.clone(), None, None);
     for _ in 0..MOST_STEPS {
         disabled.extend(Some(value.place.node()).filter(|node| node.is_disabled()));
         let mut step = step_back(inquiry, &value);
         if let Step::End(End::Made(readings)) = &step
             && let Some(flawed) = flawed_ingredient(&value, readings)
         {
+            let is_void = Sort::of(flawed.value.view).is_void() && !flawed.used.read.is_guarded;
+            let says_undefined = value.view.is_some_and(|view| view.may_match(pattern!("undefined|NaN")));
+            spoilt = spoilt.or((is_void && says_undefined).then(|| value.clone()));
             step = Step::Read(flawed.clone().into());
         }
         match step {
@@ -47,13 +51,43 @@ pub(crate) fn follow<'a>(inquiry: &Inquiry<'a>, reading: &Reading<'a>) -> Option
             // It copied what holds the field, and did not name the field itself.
             Step::Read(earlier) if earlier.value.path.len() > earlier.used.read.path.len() => value = earlier.value,
             Step::Read(earlier) => {
+                mixed_up = mixed_up.or_else(|| other_field_meant(&value, &earlier));
                 made = Some(std::mem::replace(&mut value, earlier.value.clone()));
                 reading = *earlier;
             }
-            Step::End(end) => return Some(Trail { reading, made, first: value, end, disabled }.culprit(inquiry)),
+            Step::End(end) => {
+                let mut culprit = Trail { reading, made, first: value, end, disabled }.culprit(inquiry);
+                // A field may be optional, but not if its absence gets written out.
+                if let Some(spoilt) = spoilt.filter(|_| culprit.evidence == Evidence::Odd) {
+                    let text = spoilt.view.map(brief).unwrap_or_default();
+                    culprit.detail += &format!(", so {} became {text}", spoilt.name());
+                    culprit.evidence = Evidence::Mistake;
+                }
+                return Some(mixed_up.filter(|_| culprit.evidence == Evidence::None).unwrap_or(culprit));
+            }
         }
     }
     None
+}
+
+/// A node copied `made` from a field whose name says something else, while the field beside that has the fitting name.
+/// That is often meant, so it counts only for a value that a node has failed on.
+fn other_field_meant<'a>(made: &Value<'a>, source: &Reading<'a>) -> Option<Culprit<'a>> {
+    let own = words(made.key());
+    let is_general = own.iter().all(|word| matches!(word.as_str(), "id" | "name" | "value" | "key" | "type" | "text"));
+    if is_general || words(source.value.key()).iter().any(|word| own.contains(word) && word != "id") {
+        return None;
+    }
+    let fits = |key: &str| words(key) == own || words(key).strip_suffix(&["id".to_owned()]) == Some(&own);
+    let (key, _) =
+        source.value.holder()?.entries().take(100).find(|(key, field)| fits(key) && field.scalar().is_some())?;
+    let detail = format!("takes {} from {}, while the item also has {key}", made.name(), source.value.name());
+    Some(Culprit {
+        expression: source.used.quote.clone(),
+        similar_fields: vec![key.into()],
+        inferred: Some("the names of the fields suggest it".into()),
+        ..Culprit::at(made, detail, Evidence::Odd)
+    })
 }
 
 impl<'a> Trail<'a> {
@@ -107,13 +141,25 @@ impl<'a> Trail<'a> {
             }
             None => String::new(),
         };
+        let text = value.view.filter(|_| sort == Sort::Garbled).and_then(|view| view.text()).unwrap_or_default();
+        let garble = Sort::garble_in(&text).filter(|_| written_out.is_none());
+        let holding = garble.map(|garble| match Sort::garble_in_words(garble) {
+            Some(words) => format!(", which holds {words}"),
+            None if value.view.is_some_and(|view| brief(view).contains(garble)) => String::new(),
+            None => format!(", which holds {garble}"),
+        });
+        let comma = |holding: String| if holding.is_empty() || why.is_empty() { holding } else { holding + "," };
+        let holding = holding.map(comma).unwrap_or_default();
         let detail = match value.view {
-            Some(view) => format!("made {} {}{why}", value.name(), brief(view)),
+            Some(view) => format!("made {} {}{holding}{why}", value.name(), brief(view)),
             None => format!("left {} undefined{why}", value.name()),
         };
         let evidence = match flaw {
             _ if source.is_some_and(|source| source.used.form == Form::Padded) => Evidence::Mistake,
-            Some(_) if sort == Sort::Garbled && (written_out.is_some() || !is_written_by_author(value)) => {
+            Some(_)
+                if sort == Sort::Garbled
+                    && (written_out.is_some() || garble.is_some_and(|garble| is_new(garble, value, readings))) =>
+            {
                 Evidence::Mistake
             }
             Some(_) => Evidence::Odd,
@@ -144,12 +190,17 @@ impl<'a> Trail<'a> {
             Some(flaw) => detail += &format!(" in {} of {}", flaw.affected, plural(flaw.of, "record")),
             None => {}
         }
-        let error = (making(node) == Making::Fetches && node.role() != Role::Webhook)
-            .then(|| refusal_in(value.place.item))
-            .flatten();
+        let Place { run, branch, item, .. } = value.place;
+        let error = match swallowed_error(run, branch, item) {
+            Some(error) => Some(ErrorFacts::read(error, node.reader.redactor, Some(node)).headline()),
+            None if making(node) == Making::Fetches && node.role() != Role::Webhook => refusal_in(item),
+            None => None,
+        };
         detail.extend(error.as_ref().map(|error| format!("; the same answer says: {error}")));
         let evidence = match flaw {
-            Some(flaw) if error.is_some() || flaw.is_misfit() => Evidence::Mistake,
+            Some(flaw) if (error.is_some() && !self.reading.used.read.is_guarded) || flaw.is_misfit() => {
+                Evidence::Mistake
+            }
             // Prose may speak of `undefined`, and somebody was born in 1970.
             Some(_)
                 if value.view.is_some_and(|view| {
@@ -168,13 +219,23 @@ impl<'a> Trail<'a> {
     }
 }
 
-/// Whether the garbled part of `value` stands in its node's own text, as a date in 1970 does that means "ever".
-fn is_written_by_author(value: &Value) -> bool {
-    let (text, node) = (value.view.and_then(|view| view.text()).unwrap_or_default(), value.place.node());
-    let is_keyword = |garble: &str| {
-        garble.starts_with("{{") || (node.role() == Role::Program && matches!(garble, "undefined" | "NaN"))
-    };
+/// Whether `garble` came about as the node made `value` of `readings`. It did not if the node's own text has it, as with a
+/// date in 1970 that means "ever", or if the node was given it, as with a ticket about `NaN` or a date of birth.
+fn is_new(garble: &str, value: &Value, readings: &[Reading]) -> bool {
+    let node = value.place.node();
+    let is_keyword =
+        garble.starts_with("{{") || (node.role() == Role::Program && matches!(garble, "undefined" | "NaN"));
     let parameters = node.parameters().flat_text();
-    Sort::garble_in(&text).is_some_and(|garble| !is_keyword(garble) && parameters.contains(garble))
-        || parameters.contains("Date(0)")
+    if (!is_keyword && parameters.contains(garble)) || parameters.contains("Date(0)") {
+        return false;
+    }
+    let is_epoch = garble.starts_with("19");
+    let has_year =
+        |reading: &Reading| reading.value.view.is_some_and(|view| view.may_match(pattern!(r"[^0-9]19(?:70|69)[^0-9]")));
+    if is_epoch {
+        return !readings.iter().any(has_year);
+    }
+    let given = sample(Input::of_run(value.place.run, 0), |input| input.place);
+    let mut texts = given.filter(|input| input.place.item.0.may_match(Sort::garble()));
+    !readings.is_empty() || !texts.any(|input| input.place.item.json().flat_text().contains(garble))
 }

@@ -35,8 +35,15 @@ pub(crate) fn follow_twins<'a>(inquiry: &Inquiry<'a>, mut twins: Two<Value<'a>>)
             Ok(earlier) => earlier,
             Err(culprit) => return Some(*culprit),
         };
+        // Values that are alike because a field is missing are reported as that.
+        earlier[0].view?;
         if earlier[0].place.is_same(earlier[1].place) && earlier[0].path == earlier[1].path {
-            let detail = format!("made several items of one, all with the same {}", twins[0].name());
+            let (name, run) = (twins[1].name(), twins[1].place.run);
+            let detail = if run.output_total() > run.input_count() {
+                format!("made several items of one, all with the same {name}")
+            } else {
+                format!("gave several items the {name} of one and the same input item, {}", twins[1].view.map(brief)?)
+            };
             return Some(Culprit::at(&twins[1], detail, Evidence::Odd));
         }
         twins = earlier;

@@ -66,11 +66,25 @@ impl Sort {
         Some(Self::garble().find(text)?.as_str())
     }
 
-    /// A date in the first weeks of 1970 is a time in seconds that was read as milliseconds, or none at all.
     pub(crate) fn garble() -> &'static regex::Regex {
         pattern!(
-            r"\[object Object\]|(?-u:\b)(?:undefined|NaN)(?-u:\b)|Invalid Date(?:Time)?|1970-01-[0-2][0-9]|1969-12-31|\{\{ *\$"
+            r"(?x-u) \[object\x20Object\] | \b(?:undefined|NaN)\b | Invalid\x20Date(?:Time)? | \{\{\x20*\$
+              # A time in seconds that was read as milliseconds, or none at all, perhaps with some days added.
+              | \b1970-0[1-4]-[0-3][0-9] | 1969-12-31
+              # Minutes in place of the month.
+              | \b20[0-9]{2}-(?:1[3-9]|[2-5][0-9])-(?:[0-2][0-9]|3[01])(?:T|\b)
+              # Amounts that were joined as texts, where they should have been added to 0.
+              | \b0[0-9]+\.[0-9]{3,}\.[0-9]{2}"
         )
+    }
+
+    /// What `garble`, which [`Sort::garble_in`] gave, is. `None` where it says that itself.
+    pub(crate) fn garble_in_words(garble: &str) -> Option<&'static str> {
+        match garble.get(..2)? {
+            "19" => Some("a date at the start of Unix time"),
+            "20" => Some("a date whose month does not exist"),
+            _ => garble.starts_with('0').then_some("numbers that were joined as texts and not added"),
+        }
     }
 
     /// Whether it is no value at all.
@@ -86,7 +100,7 @@ impl Sort {
             Self::Garbled => "garbled text",
             Self::Padded => "text with a stray space",
             Self::Number => "a number",
-            Self::NumberAsText => "a number as text",
+            Self::NumberAsText => "a plain number in a text",
             Self::Date => "a date",
             Self::Url => "a URL",
             Self::JsonText => "JSON text",
@@ -128,7 +142,7 @@ impl Flaw {
         let outweighs = |(other, count): &(Sort, usize)| {
             count * 3 >= (affected + filled) * 2 || (affected + filled == 2 && sort.is_vaguer_than(*other))
         };
-        let usual = counts.into_iter().find(outweighs).map(|(usual, _)| usual);
+        let usual = counts.into_iter().find(outweighs).map(|(usual, _)| usual).filter(|_| !value.is_of_any_sort());
         let is_flawed = sort.is_void() || matches!(sort, Sort::Garbled | Sort::Padded) || usual.is_some();
         is_flawed.then_some(Self { sort, usual, affected, of })
     }

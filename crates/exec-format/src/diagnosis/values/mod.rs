@@ -4,7 +4,7 @@ mod flaw;
 mod near;
 mod uses;
 
-use json_view::{Excerpt, Kind, View};
+use json_view::{Excerpt, Kind, View, pattern};
 use n8n_model::expression::{EACH, FILES, FieldRead, Pick};
 use n8n_model::{NodeRun, NodeRuns};
 
@@ -109,6 +109,15 @@ impl<'a> Value<'a> {
             (Some(own), Some(other)) => own.is_same(other),
             (own, other) => own.is_none() && other.is_none(),
         }
+    }
+
+    /// Whether it is the value of a named attribute or an answer, whose sort depends on the name beside it.
+    pub(super) fn is_of_any_sort(&self) -> bool {
+        let is_label = |key: &str| {
+            pattern!("(?i)^(?:key|name|label|field|attribute|property|q|question)(?:_?(?:id|name))?$").is_match(key)
+        };
+        let is_attribute = |holder: View| holder.child_count() <= 4 && holder.keys().any(|key| is_label(&key));
+        pattern!("(?i)^(?:val|value|answer|response)$").is_match(self.key()) && self.holder().is_some_and(is_attribute)
     }
 
     pub(super) fn is_file(&self) -> bool {

@@ -50,6 +50,7 @@ pub(super) fn find(text: &str, secrecy: Secrecy) -> Vec<Found> {
     }
     urls::find(text, &mut found);
     commands::find(text, &mut found);
+    found.extend(one_time_codes(text));
     if fragments::next_name(text, 0).is_some() {
         labelled::find(text, &mut found);
         embedded::in_json(text, &mut found);
@@ -57,6 +58,16 @@ pub(super) fn find(text: &str, secrecy: Secrecy) -> Vec<Found> {
         structured::find(text, &mut found);
     }
     found
+}
+
+/// The digits of a code to log in with, as a text message or a mail gives them.
+fn one_time_codes(text: &str) -> impl Iterator<Item = Found> {
+    let codes = pattern!(
+        r"(?xi-u) \b(?: verification | security | log-?in | sign[-\x20]?in | one[-\x20]time | authentication | sms | 2fa | your )
+                  \x20code(?: \x20is:? | : )\x20 ([0-9]{3}[-\x20][0-9]{3} | [0-9]{4,8})\b
+                | \b([0-9]{4,8}) \x20is\x20your\x20(?:[a-z]+\x20)?(?: verification | security | log-?in | authentication )\x20code"
+    );
+    text.contains(" code").then(|| captured(codes, text)).into_iter().flatten().map(|code| code.range().into())
 }
 
 /// For each match of `places`, the one group that takes part in it, unless that is a placeholder.

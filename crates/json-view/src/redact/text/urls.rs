@@ -116,7 +116,17 @@ fn in_path(address: &str) -> Vec<Range<usize>> {
             && segment.len() >= 20
             && segment.bytes().all(|byte| byte.is_ascii_alphanumeric());
         let is_private_feed = segment.strip_prefix("private-").is_some_and(|token| looks_secret(token, 16));
-        if is_token || is_slack_token || is_private_feed || (previous == "key" && looks_random(segment, 16)) {
+        // After an API's version comes the name of a resource, or a UUID for a tenant. Some put the key there.
+        let follows_version = segment.len() >= 20
+            && pattern!("^v[0-9]{1,2}$").is_match(previous)
+            && !pattern!("^[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}$|[.{]").is_match(segment)
+            && looks_secret(segment, 20);
+        if is_token
+            || follows_version
+            || is_slack_token
+            || is_private_feed
+            || (previous == "key" && looks_random(segment, 16))
+        {
             places.push(at..at + segment.len());
         }
         at += segment.len() + 1;
