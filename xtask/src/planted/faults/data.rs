@@ -17,7 +17,7 @@ pub(super) const KINDS: &[Kind] = &[
 ];
 
 /// A random route that `fits` and that only one node calls, with that node.
-fn random_route<'s>(
+pub(super) fn random_route<'s>(
     scenario: &'s mut Scenario,
     random: &mut Rng,
     fits: fn(&Route) -> bool,
@@ -37,7 +37,7 @@ fn calls(node: &Value, route: &str) -> bool {
     called == json_view::pattern!(r"\{\w+\}").replace_all(route, "{}")
 }
 
-fn has_records(route: &Route) -> bool {
+pub(super) fn has_records(route: &Route) -> bool {
     route.records.as_ref().is_some_and(|records| !records.is_empty())
 }
 
