@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 /// Each crate, and what must not be anywhere below it.
-const BOUNDARIES: [(&str, &[&str]); 9] = [
+const BOUNDARIES: [(&str, &[&str]); 10] = [
+    ("rehearsal", &["workflow-edit", "tokio", "reqwest", "rmcp"]),
     ("n8n-api", &["exec-format", "workflow-edit", "rmcp"]),
     ("n8n-ops", &["rmcp", "orchestrator"]),
     ("n8n-model", &["tokio", "reqwest", "rmcp"]),

@@ -111,7 +111,8 @@ impl Execution {
         self.stored.memory() + self.redactor.memory()
     }
 
-    pub(crate) fn reader(&self) -> Reader<'_> {
+    /// Its runs and items, with its secrets hidden.
+    pub fn reader(&self) -> Reader<'_> {
         Reader { stored: &self.stored, redactor: &self.redactor }
     }
 }

@@ -76,13 +76,13 @@ pub use n8n_model as model;
 pub use n8n_model::{ExecutionMeta, Graph, Mode, ReadError, Request, Status, Workflow};
 pub use node::{Items, NodeDetail, NodeQuery, Side};
 pub use query::QueryError;
-pub use root_cause::{FailedNode, FailingItem, RootCause};
+pub use root_cause::{FailedNode, FailingItem, RootCause, failing_item};
 pub use search::{Occurrence, Search};
 pub use shape::{MissingField, missing_field};
 pub use summary::{NodeRow, Statistics, Summary};
 pub use terminal::printable;
-pub use trace::{Trace, TraceQuery};
-pub use words::{plural, time};
+pub use trace::{Trace, TraceQuery, dotted};
+pub use words::{listed, normalised, plural, time};
 
 /// The default size of a summary.
 pub const SUMMARY_BUDGET: Budget = Budget::new(1000);

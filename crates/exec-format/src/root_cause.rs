@@ -76,3 +76,8 @@ impl FailedNode {
         }
     }
 }
+
+/// The input item that the failed `run` failed on, where that can be told.
+pub fn failing_item(run: n8n_model::NodeRun) -> Option<FailingItem> {
+    FailedNode::of(&FailedRun::of(run)).item
+}

@@ -194,6 +194,7 @@ fn step<'a>(Hop { place, origins, is_inferred }: &Hop<'a>) -> Excerpt<'a> {
     Excerpt::fields(fields)
 }
 
-pub(crate) fn dotted(pointer: &str) -> String {
+/// A JSON Pointer as a path with dots.
+pub fn dotted(pointer: &str) -> String {
     pointer_tokens(pointer).collect::<Vec<_>>().join(".")
 }

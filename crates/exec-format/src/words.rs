@@ -24,7 +24,7 @@ pub(crate) fn brief(value: View) -> String {
 }
 
 /// `a`, `a and b`, `a, b and c`.
-pub(crate) fn listed<S: AsRef<str>>(parts: impl IntoIterator<Item = S>) -> String {
+pub fn listed<S: AsRef<str>>(parts: impl IntoIterator<Item = S>) -> String {
     let mut parts: Vec<String> = parts.into_iter().map(|part| part.as_ref().to_owned()).collect();
     let last = parts.pop().unwrap_or_default();
     if parts.is_empty() { last } else { format!("{} and {last}", parts.join(", ")) }
@@ -49,7 +49,7 @@ pub(crate) fn sentence(text: &str) -> String {
 
 /// A message without what varies between occurrences of one fault: ids, numbers, times, addresses and quoted data.
 /// A status or an error code stays, since another one is another fault.
-pub(crate) fn normalised(message: &str) -> String {
+pub fn normalised(message: &str) -> String {
     let message = pattern!(r"(got|value:?|type:) '[^']*'").replace_all(message, "$1 '#'");
     let code_or_varying = pattern!(
         r#"(?x) (?<code> ^[1-5][0-9]{2}\x20

@@ -23,6 +23,7 @@ mod cursor;
 mod decode;
 mod diff;
 mod excerpt;
+mod masked;
 mod names;
 mod page;
 mod pointer;

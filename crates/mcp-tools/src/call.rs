@@ -27,7 +27,7 @@ pub(crate) async fn call(tool: &Entry, arguments: Object, mut context: Context, 
         (tool.run)(arguments, context).map(move |result| result.unwrap_or_else(|error| error.into_response(budget)));
     match tool.access {
         Access::Read => run.await,
-        Access::Run => logged(tool.name, id, run).await,
+        Access::Rehearse | Access::Run => logged(tool.name, id, run).await,
         // A task of its own goes on when the call is cancelled, so a sequence of writes never stops half-way.
         Access::Create | Access::Change => writes
             .spawn(logged(tool.name, id, run).in_current_span())

@@ -69,11 +69,11 @@ const RECIPES: [Recipe; 3] = [
         description: "Fix the workflow behind a failed n8n execution, and prove the fix before it goes live",
         arguments: &[EXECUTION],
         opening: SUMMARY,
-        needs: &["update_workflow", "retry_execution"],
-        task: "Fix the workflow behind this failed n8n execution. Read the node with get_workflow, and make the smallest edit with \
-            update_workflow, passing baseVersionId and not publish. Try it with retry_execution and useDraft. A retry has real effects, \
-            so ask me before passing repeatItems. Check editedButNotReached. Then show me the diff and the result, and ask before \
-            publishing with set_workflow_active. Tell me the version to roll back to.",
+        needs: &["rehearse_workflow", "update_workflow"],
+        task: "Fix the workflow behind this n8n execution. Read the node at fault with get_workflow, and try the smallest edit as the \
+            operations of rehearse_workflow, which sends nothing. Where it stops for want of an answer, check the request and give mocks. \
+            Then rehearse with recent: 20. Show me the edit, what would be sent and what was assumed, and ask before saving it with \
+            update_workflow and publish. Ask too before retry_execution or run_workflow, which have real effects. Tell me the version to roll back to.",
     },
 ];
 

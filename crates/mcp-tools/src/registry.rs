@@ -50,6 +50,8 @@ pub(crate) enum Access {
     Create,
     /// Changes or removes something.
     Change,
+    /// Makes a temporary copy that has no effect. It can be cancelled, and the copy is removed all the same.
+    Rehearse,
     /// Runs a workflow, which may do anything anywhere. It is one request and then a wait, which can be cancelled.
     Run,
 }
@@ -58,7 +60,7 @@ impl Access {
     fn annotations(self) -> ToolAnnotations {
         match self {
             Self::Read => ToolAnnotations::new().read_only(true),
-            Self::Create => ToolAnnotations::new().read_only(false).destructive(false),
+            Self::Create | Self::Rehearse => ToolAnnotations::new().read_only(false).destructive(false),
             Self::Change | Self::Run => ToolAnnotations::new().read_only(false).destructive(true),
         }
     }

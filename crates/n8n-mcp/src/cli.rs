@@ -4,6 +4,7 @@ use clap::{Parser, Subcommand};
 
 use crate::explain::Explain;
 use crate::orchestrate::{Orchestrate, OrchestratorSettings};
+use crate::rehearse::Rehearse;
 use crate::serve::Serving;
 use crate::settings::Settings;
 
@@ -23,6 +24,8 @@ pub struct Cli {
 pub enum Command {
     /// Shows an execution's summary and diagnosis
     Explain(Explain),
+    /// Tries a workflow's draft, or a file, on its latest executions, with nothing sent
+    Rehearse(Rehearse),
     /// Checks the settings and the connection, and names what is wrong
     Doctor,
     /// Serves the orchestrator's tools instead: Markdown procedures that an agent follows

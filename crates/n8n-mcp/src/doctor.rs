@@ -75,4 +75,12 @@ async fn check_instance(client: &Client, report: &mut Report) {
     if let Ok(listing) = listing {
         report.check("list", Ok::<_, Error>(format!("this n8n's list {listing}")));
     }
+    for (id, mark) in client.rehearsal_copies().await.unwrap_or_default() {
+        let state = if mark.expiry < jiff::Timestamp::now() {
+            "was left by a rehearsal; it runs nothing, and the next rehearsal removes it"
+        } else {
+            "is in use by a rehearsal, or was left by one"
+        };
+        report.check("copy", Ok::<_, Error>(format!("workflow {id}, \"{}\", {state}", mark.name)));
+    }
 }

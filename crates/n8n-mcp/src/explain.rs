@@ -3,19 +3,16 @@
 use std::io::Read;
 use std::path::Path;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use exec_format::{Budget, Case, Depth, Execution, NodeQuery, Redaction, SUMMARY_BUDGET};
-use indicatif::{ProgressBar, ProgressStyle};
 use n8n_ops::{Instance, Progress, executions};
 
+use crate::progress::with_bar;
 use crate::settings::Settings;
 
 const NODE_BUDGET: Budget = Budget::new(2500);
-/// A quicker download shows no progress bar.
-const BAR_DELAY: Duration = Duration::from_millis(400);
 
 #[derive(Args)]
 pub struct Explain {
@@ -38,7 +35,7 @@ pub async fn run(settings: &Settings, request: Explain) -> Result<ExitCode> {
     let is_url = source.contains("://")
         || (source.contains("/executions/") && !source.ends_with(".json") && !Path::new(source).exists());
     let case = if is_id || is_url {
-        fetch(&instance, &progress, source).await?
+        with_bar(&progress, executions::case(&instance, source, Depth::Summary)).await?
     } else {
         read(settings, instance.redaction(), source).with_context(|| format!("cannot explain {source}"))?
     };
@@ -75,32 +72,4 @@ fn read(settings: &Settings, redaction: Redaction, path: &str) -> Result<Case> {
         body = public?;
     }
     Ok(Case::new(Execution::new(n8n_api::Execution::read(body)?, redaction)))
-}
-
-async fn fetch(instance: &Instance, progress: &Progress, source: &str) -> Result<Case> {
-    let (bar, steps) = (ProgressBar::no_length(), progress.watch());
-    let draw = async {
-        tokio::time::sleep(BAR_DELAY).await;
-        loop {
-            let step = steps.borrow().clone();
-            let template = match step.bytes {
-                Some((_, Some(_))) => "{msg} {bar:30} {bytes} of {total_bytes}",
-                Some(_) => "{spinner} {msg} {bytes}",
-                None => "{spinner} {msg} {elapsed}",
-            };
-            bar.set_style(ProgressStyle::with_template(template)?);
-            let (bytes, total) = step.bytes.unwrap_or_default();
-            bar.set_length(total.unwrap_or(bytes));
-            bar.set_position(bytes);
-            bar.set_message(step.message);
-            bar.tick();
-            tokio::time::sleep(Duration::from_millis(100)).await;
-        }
-    };
-    let case = tokio::select! {
-        case = executions::case(instance, source, Depth::Summary) => case.map_err(Into::into),
-        failed = draw => failed,
-    };
-    bar.finish_and_clear();
-    case
 }

@@ -4,6 +4,8 @@ mod cli;
 mod doctor;
 mod explain;
 mod orchestrate;
+mod progress;
+mod rehearse;
 mod serve;
 mod settings;
 mod ui;
@@ -37,6 +39,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         match cli.command {
             None => serve::n8n_tools(&cli.settings, &cli.serving).await,
             Some(Command::Explain(request)) => explain::run(&cli.settings, request).await,
+            Some(Command::Rehearse(request)) => rehearse::run(&cli.settings, request).await,
             Some(Command::Orchestrator(request)) => orchestrate::run(&cli.settings, &cli.serving, *request).await,
             Some(Command::Ui(orchestrator)) => ui::run(cli.settings, &cli.serving, *orchestrator).await,
             Some(Command::Completions { shell }) => {

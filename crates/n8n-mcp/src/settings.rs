@@ -51,6 +51,9 @@ pub struct Settings {
     /// Seconds that n8n may stay silent [default: 120]
     #[arg(long, global = true, env = "N8N_TIMEOUT", value_name = "SECONDS")]
     n8n_timeout: Option<String>,
+    /// Seconds that a rehearsal's temporary copy may exist [default: 600]
+    #[arg(long, global = true, env = "N8N_REHEARSAL_SECONDS", value_name = "SECONDS")]
+    n8n_rehearsal_seconds: Option<String>,
     /// The largest execution that is read [default: 512]
     #[arg(long, global = true, env = "N8N_MAX_EXECUTION_MB", value_name = "MB")]
     n8n_max_execution_mb: Option<String>,
@@ -168,6 +171,7 @@ impl Settings {
     }
 
     pub fn instance_options(&self) -> Result<n8n_ops::Options> {
+        let defaults = n8n_ops::Options::default();
         let mirror = optional(&self.n8n_templates_host);
         let mirror_key =
             secret("OFFICIAL_SAMPLE_API_KEY", &self.official_sample_api_key, &self.official_sample_api_key_file)?;
@@ -186,7 +190,9 @@ impl Settings {
             state_directory: optional(&self.n8n_state_dir)
                 .map(PathBuf::from)
                 .or_else(|| Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("n8n-mcp"))),
-            ..n8n_ops::Options::default()
+            copy_lifetime: number("N8N_REHEARSAL_SECONDS", &self.n8n_rehearsal_seconds, 1..=86_400)?
+                .map_or(defaults.copy_lifetime, Duration::from_secs),
+            ..defaults
         })
     }
 }

@@ -17,4 +17,4 @@ pub use execution::{
 };
 pub use span::Span;
 pub use template::{Template, TemplateHit, TemplatePage};
-pub use workflow::{Alias, Graph, Link, MAIN, Node, Workflow, aliases, edits, reach};
+pub use workflow::{Alias, COPY_NAME_START, CopyMark, Graph, Link, MAIN, Node, Workflow, aliases, edits, reach};

@@ -81,6 +81,12 @@ impl From<workflow_edit::EditError> for OpsError {
     }
 }
 
+impl From<rehearsal::Obstacle> for OpsError {
+    fn from(obstacle: rehearsal::Obstacle) -> Self {
+        Self::new(obstacle.to_string())
+    }
+}
+
 impl From<String> for OpsError {
     fn from(message: String) -> Self {
         Self::new(message)

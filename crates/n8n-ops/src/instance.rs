@@ -11,6 +11,7 @@ use n8n_api::client::{Address, Catalogue, Client, HttpCatalogue};
 use workflow_edit::Document;
 
 use crate::executions::Loader;
+use crate::rehearsals::Rehearsals;
 use crate::samples::Samples;
 use crate::write_state::WriteState;
 use crate::{OpsError, Progress};
@@ -32,6 +33,8 @@ pub struct Options {
     pub catalogue: Arc<dyn Catalogue>,
     /// How long its answers are kept.
     pub sample_lifetime: Duration,
+    /// How long a rehearsal's copy may exist.
+    pub copy_lifetime: Duration,
 }
 
 impl Default for Options {
@@ -44,6 +47,7 @@ impl Default for Options {
             state_directory: None,
             catalogue: Arc::new(HttpCatalogue::new(None, None)),
             sample_lifetime: Duration::from_secs(24 * 60 * 60),
+            copy_lifetime: Duration::from_secs(600),
         }
     }
 }
@@ -55,6 +59,7 @@ pub struct Instance {
     pub(crate) options: Arc<Options>,
     pub(crate) progress: Progress,
     pub(crate) writes: Arc<WriteState>,
+    pub(crate) rehearsals: Arc<Rehearsals>,
     /// Made when it is first asked for, which keeps a waiting server small.
     samples: Arc<OnceLock<Samples>>,
 }
@@ -67,6 +72,7 @@ impl Instance {
             options: Arc::new(options),
             progress: Progress::default(),
             writes: Arc::default(),
+            rehearsals: Arc::default(),
             samples: Arc::default(),
         }
     }

@@ -6,6 +6,7 @@
 //! | [`executions`] | Loads, lists, searches, groups, stops and deletes executions |
 //! | [`workflows`] | Lists and validates workflows, and reads their history and their files |
 //! | [`saves`] | Creates, changes, publishes and deletes workflows |
+//! | [`rehearsals`] | Runs a draft on recorded data, in a temporary copy that sends nothing |
 //! | [`retries`] | Retries a failed execution, so that nothing acts twice |
 //! | [`runs`] | Starts a workflow through its webhook |
 //! | [`samples`] | Searches and imports n8n's templates |
@@ -16,6 +17,7 @@ mod in_use;
 mod instance;
 mod progress;
 mod references;
+pub mod rehearsals;
 pub mod retries;
 pub mod runs;
 pub mod samples;

@@ -20,6 +20,9 @@ impl Instance {
         };
         match id.parse::<u64>() {
             Ok(number) => Ok(number.to_string()),
+            Err(_) if crate::rehearsals::is_rehearsal_id(&id) => {
+                Err(OpsError::new(format!("{id} is a rehearsal, which n8n does not have; give the id of an execution")))
+            }
             Err(_) => Err(OpsError::new(format!(
                 "\"{}\" is no execution id; give a number such as 17, or the execution's URL",
                 clip(&id, 60)

@@ -13,7 +13,7 @@ pub(crate) async fn follows_fix_failed_execution(lab: &mut Lab) -> Result<()> {
     let (workflow, home) = (lab.copy_of("http-fails-on-item", "by-procedure").await?, tempfile::tempdir()?);
     let (failed, mut command) = (execute(&lab.n8n, &workflow, "by-procedure").await?, lab.server());
     command.arg("orchestrator").env("WORKFLOW_DB_PATH", home.path().join("runs.sqlite"));
-    let (guide, agent, is_live) = (Session::stdio(command).await?, &lab.agent, !lab.n8n.is_v2());
+    let (guide, agent) = (Session::stdio(command).await?, &lab.agent);
     let start = json!({"workflow_name": "FIX_FAILED_EXECUTION", "context": {"execution_id": failed}});
     let mut reply: Value = guide.text("start_workflow", start).await?.parse()?;
     while reply["status"] == "RUNNING" {
@@ -35,20 +35,18 @@ pub(crate) async fn follows_fix_failed_execution(lab: &mut Lab) -> Result<()> {
                 let node =
                     call("get_workflow", json!({"id": context["workflow_id"], "nodeName": context["node_name"]}))
                         .await?;
-                let edit = json!({"id": context["workflow_id"], "baseVersionId": node["versionId"], "operations": [fix()], "publish": is_live});
-                ("Try Fix", json!({"version_id": call("update_workflow", edit).await?["versionId"], "live": is_live}))
+                ("Try Fix", json!({"version_id": node["versionId"], "operations": [fix()]}))
             }
             "Try Fix" => {
-                let retry = call(
-                    "retry_execution",
-                    json!({"id": context["execution_id"], "useDraft": true, "repeatItems": true}),
-                )
-                .await?;
-                (if is_live { "Report" } else { "Publish" }, json!({"retry_status": retry["status"]}))
+                let mut rehearsal = json!({"id": context["workflow_id"], "executionId": context["execution_id"], "operations": context["operations"]});
+                same(&call("rehearse_workflow", rehearsal.clone()).await?["verdict"], "stopped")?;
+                (rehearsal["mocks"], rehearsal["recent"]) =
+                    (json!({"Create shipment": [{"shipmentId": "SHP-1"}]}), 20.into());
+                ("Publish", json!({"verdict": call("rehearse_workflow", rehearsal).await?["verdict"]}))
             }
             "Publish" => {
-                let publish = json!({"id": context["workflow_id"], "active": true, "versionId": context["version_id"]});
-                ("Report", json!({"live": call("set_workflow_active", publish).await?["active"]}))
+                let edit = json!({"id": context["workflow_id"], "baseVersionId": context["version_id"], "operations": context["operations"], "publish": true});
+                ("Report", json!({"live": call("update_workflow", edit).await?["live"]}))
             }
             "Report" => ("FINISH", json!({})),
             other => bail!("the procedure has a new step, {other}"),
@@ -58,6 +56,6 @@ pub(crate) async fn follows_fix_failed_execution(lab: &mut Lab) -> Result<()> {
         let advance = json!({"instance_id": reply["instance_id"], "turn": reply["turn"], "report": report, "context_updates": updates});
         reply = guide.text("advance_workflow", advance).await?.parse()?;
     }
-    same(&json!([reply["status"], reply["current_context"]["retry_status"]]), json!(["COMPLETED", "success"]))?;
+    same(&json!([reply["status"], reply["current_context"]["verdict"]]), json!(["COMPLETED", "fixed"]))?;
     same(&agent.data("run_workflow", json!({"id": workflow})).await?["status"], "success")
 }

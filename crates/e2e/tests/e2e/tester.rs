@@ -29,7 +29,9 @@ async fn passes(command: &mut Command) -> Result<()> {
 pub(crate) async fn scripts_are_typed_and_linted(_: &Path) -> Result<()> {
     let tool = |name: &str| anyhow::Ok(Command::from(npm::command(modules()?.join(".bin").join(name))?));
     passes(tool("tsc")?.args(["--project", "crates/mcp-tester"])).await?;
-    passes(tool("oxlint")?.args(["--deny-warnings", "crates/mcp-tester/page", "crates/e2e/clients"])).await
+    passes(tool("tsc")?.args(["--project", "crates/rehearsal"])).await?;
+    let folders = ["crates/mcp-tester/page", "crates/rehearsal/src", "crates/e2e/clients"];
+    passes(tool("oxlint")?.arg("--deny-warnings").args(folders)).await
 }
 
 /// `SCREENSHOTS` names a directory to save a picture of each view in.

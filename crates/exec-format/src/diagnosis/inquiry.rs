@@ -11,8 +11,8 @@ use super::values::{Uses, all_words};
 use crate::Case;
 use crate::case::Gap;
 
-/// How many values one diagnosis follows back. A workflow with more faults than that gets no clearer by it.
-const MOST_TRAILS: usize = 300;
+/// How many steps back one diagnosis takes, over all its values. A workflow with more faults gets no clearer by more.
+const MOST_STEPS: usize = 2000;
 
 pub(crate) struct Inquiry<'a> {
     pub(super) case: &'a Case,
@@ -20,7 +20,7 @@ pub(crate) struct Inquiry<'a> {
     uses: RefCell<HashMap<(&'a str, &'a str), Rc<Uses>>>,
     /// By execution, how often each word stands in its nodes' names and parameters.
     words: RefCell<HashMap<&'a str, HashMap<String, usize>>>,
-    trails: Cell<usize>,
+    steps: Cell<usize>,
     /// The executions that it would have liked to see.
     gaps: RefCell<Vec<Gap>>,
 }
@@ -31,7 +31,7 @@ impl<'a> Inquiry<'a> {
             case,
             uses: RefCell::default(),
             words: RefCell::default(),
-            trails: Cell::new(0),
+            steps: Cell::new(0),
             gaps: RefCell::default(),
         }
     }
@@ -55,14 +55,14 @@ impl<'a> Inquiry<'a> {
         self.words.borrow_mut().entry(&reader.meta().id).or_insert_with(count_all).get(word).copied().unwrap_or(0)
     }
 
-    /// Counts one more value that is followed back, and says whether that is within [`MOST_TRAILS`].
-    pub(super) fn may_follow(&self) -> bool {
-        self.trails.replace(self.trails.get() + 1) < MOST_TRAILS
+    /// Counts one more step back, and says whether that is within [`MOST_STEPS`].
+    pub(super) fn may_step(&self) -> bool {
+        self.steps.replace(self.steps.get() + 1) < MOST_STEPS
     }
 
     /// Starts that count again, so that the value which a run failed on is always followed.
     pub(super) fn follow_anew(&self) {
-        self.trails.set(0);
+        self.steps.set(0);
     }
 
     /// A caller or a sub-execution, if the case has it.

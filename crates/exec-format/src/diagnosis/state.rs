@@ -83,6 +83,10 @@ fn waiting(reader: Reader<'_>) -> Unfinished<'_> {
 }
 
 fn canceled(reader: Reader<'_>) -> Unfinished<'_> {
+    if let Some(last) = reader.last_node().filter(|_| reader.meta().mode.is_rehearsal()) {
+        let sentence = format!("The rehearsal stopped at {}, which has no recorded answer", last.name);
+        return Unfinished { sentence, node_name: Some(last.name) };
+    }
     let limit = reader.view(reader.stored.settings).get("executionTimeout").number::<i64>();
     let how = match (limit, reader.meta().duration()) {
         (Some(seconds), Some(ran)) if seconds > 0 && ran >= seconds.saturating_mul(1000) => {

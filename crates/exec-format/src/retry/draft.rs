@@ -84,7 +84,7 @@ fn differs(ran: Reader, draft: &Workflow, node: &Node) -> bool {
 }
 
 /// Whether `whole` has everything that `part` has.
-fn is_within(part: Raw, whole: Raw) -> bool {
+pub fn is_within(part: Raw, whole: Raw) -> bool {
     let mut pending = vec![(part, whole)];
     while let Some((part, whole)) = pending.pop() {
         match part.kind() {

@@ -54,6 +54,15 @@ pub(super) fn items_gone_out(run: NodeRun) -> usize {
     }
 }
 
+/// Whether the failed `run` may have acted on its input item `index`.
+pub(super) fn has_gone_out(run: NodeRun, index: usize) -> bool {
+    let failed = FailedRun::of(run);
+    let is_lost = outcome(run, &failed) == Outcome::Unanswered || earlier_try_may_have_timed_out(run);
+    let is_own_code = run.node.config().is_none_or(|config| config.on_failure() == OnFailure::Unknown);
+    let was_refused = stated_index(&failed) == Some(index) && !is_lost && !is_own_code;
+    !was_refused && items_gone_out(run) > 0
+}
+
 /// How many of its `planned` sub-workflow calls the failed `run` had started.
 pub(super) fn started_calls(run: NodeRun, planned: usize) -> usize {
     // An item's index in the error may be that of the sub-workflow's own failure. Only the message is the caller's.

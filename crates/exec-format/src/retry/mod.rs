@@ -14,8 +14,8 @@ use indexmap::IndexSet;
 use n8n_model::node_types::{Effect, NodeConfig};
 use n8n_model::{Graph, MAIN, NodeRun, Reader, Status, reach};
 
-pub use self::draft::{DraftObstacle, draft_obstacle, unreached_edits};
-pub use self::work::{Act, SubWorkflowCall, Work};
+pub use self::draft::{DraftObstacle, draft_obstacle, is_within, unreached_edits};
+pub use self::work::{Act, SubWorkflowCall, Work, items_acted_on};
 use crate::Execution;
 
 /// Where a retry takes up the work. The default is the very beginning, as for a sub-workflow that starts over.
@@ -25,6 +25,9 @@ pub struct RestartPoint {
     kept_runs: HashMap<String, usize>,
     /// The names and the ids of the nodes that the retry can reach. `None` stands for all.
     reachable: Option<HashSet<String>>,
+    is_one_node: bool,
+    /// The fingerprint of the one item that is worked on. `None` stands for all.
+    only_item: Option<u64>,
 }
 
 impl RestartPoint {
@@ -52,7 +55,20 @@ impl RestartPoint {
         let nodes = reachable_from(graph, &starts).into_iter().filter_map(|name| graph.node(name));
         let enabled = nodes.filter(|node| !node.disabled);
         let reachable = enabled.flat_map(|node| node.id.iter().chain([&node.name]).cloned()).collect();
-        Self { kept_runs, reachable: Some(reachable) }
+        Self { kept_runs, reachable: Some(reachable), ..Self::default() }
+    }
+
+    /// Where only the node `name` of `execution` acts again: from its run `run_index` on, or on one item of that run.
+    pub fn of_node(execution: &Execution, name: &str, run_index: usize, only_item: Option<usize>) -> Self {
+        let node = execution.reader().node(name);
+        let id = node.and_then(|node| node.definition?.id.clone());
+        let item = only_item.and_then(|index| node?.run(run_index)?.main_input()?.1.get(index));
+        Self {
+            kept_runs: HashMap::from([(name.to_owned(), run_index)]),
+            reachable: Some(id.into_iter().chain([name.to_owned()]).collect()),
+            is_one_node: true,
+            only_item: item.map(|item| item.json().fingerprint()),
+        }
     }
 
     /// The nodes of `execution`'s workflow that act and lie at or after this point. An execution that cannot be read
@@ -60,6 +76,11 @@ impl RestartPoint {
     pub fn acting_nodes(&self, execution: &Execution) -> Vec<String> {
         let acting = execution.enabled_nodes().filter(|config| acts_in_a_retry(*config) && self.reaches(config.node));
         acting.map(|config| config.node.name.clone()).collect()
+    }
+
+    /// Whether it may do again what the node `name` did for the same job. A node of another draft may do the same as any.
+    pub fn may_repeat(&self, name: &str) -> bool {
+        !self.is_one_node || self.reachable.as_ref().is_none_or(|known| known.contains(name))
     }
 
     fn reaches(&self, node: &n8n_model::Node) -> bool {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use n8n_model::Mode;
 use n8n_model::node_types::CalledWorkflow;
 
-use super::gone_out::{items_gone_out, started_calls};
+use super::gone_out::{has_gone_out, items_gone_out, started_calls};
 use super::{RestartPoint, acts_in_a_retry};
 use crate::Execution;
 use crate::diagnosis::linked_children;
@@ -75,7 +75,7 @@ impl RestartPoint {
             for run in node.runs().filter(|run| self.would_make(*run) && really_ran(reader, *run)) {
                 match &called {
                     Some(called) => work.calls.push(call(run, called)),
-                    None => work.acts.push(act(run)),
+                    None => work.acts.push(self.only_item.map_or_else(|| act(run), |item| act_on(run, item))),
                 }
             }
         }
@@ -142,17 +142,26 @@ fn act(run: NodeRun) -> Act {
     if run.has_failed() { Act { items: items_gone_out(run), is_certain: false, ..whole } } else { whole }
 }
 
+/// What `run` did to the one item whose data has that `fingerprint`.
+fn act_on(run: NodeRun, fingerprint: u64) -> Act {
+    let items = run.main_input().into_iter().flat_map(|(_, items)| items.items()).take(items_given(run));
+    let mut same = items.enumerate().filter(|(_, item)| item.json().fingerprint() == fingerprint);
+    let has_acted = same.any(|(index, _)| !run.has_failed() || has_gone_out(run, index));
+    Act { items: usize::from(has_acted), ..act(run) }
+}
+
+/// The most items that `run` has acted on.
+pub fn items_acted_on(run: NodeRun) -> usize {
+    act(run).items
+}
+
 fn call(run: NodeRun, called: &CalledWorkflow) -> SubWorkflowCall {
     let is_per_item = run.node.config().is_some_and(|config| config.calls_per_item());
     let planned = if is_per_item { items_given(run) } else { 1 };
     SubWorkflowCall {
         node_name: run.node.name.to_owned(),
         run_index: run.index,
-        workflow_id: match called {
-            CalledWorkflow::Stored(id) => Some(id.clone()),
-            CalledWorkflow::Itself => Some(run.node.reader.meta().workflow_id.clone()),
-            CalledWorkflow::Computed => None,
-        },
+        workflow_id: called.id(&run.node.reader.meta().workflow_id),
         count: if run.has_failed() { started_calls(run, planned) } else { planned },
         linked_ids: linked_children(run),
         is_per_item,

@@ -44,6 +44,11 @@ impl Redactor {
         Self { off: true, finders: Vec::new() }
     }
 
+    /// Whether it hides nothing.
+    pub fn is_off(&self) -> bool {
+        self.off
+    }
+
     /// A redactor that hides what either does.
     #[must_use]
     pub fn joined(&self, other: &Redactor) -> Self {

@@ -2,6 +2,7 @@
 
 mod executions;
 mod ran;
+mod rehearsed;
 mod samples;
 mod saved;
 mod workflows;

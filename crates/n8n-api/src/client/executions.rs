@@ -1,6 +1,7 @@
 //! The endpoints for executions.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::{MutexGuard, PoisonError};
 use std::time::Duration;
 
 use bytestring::ByteString;
@@ -15,9 +16,9 @@ use crate::{Execution, ExecutionMeta, Status};
 /// The waits before an execution that is only half saved is read again.
 const SAVE_PAUSES: [Duration; 3] = [Duration::from_millis(50), Duration::from_millis(250), Duration::from_secs(1)];
 /// How many ids are asked for after the newest that is known. Those of runs that n8n did not save are skipped so.
-const IDS_AHEAD: u64 = 16;
+const IDS_AHEAD: usize = 16;
 /// How far a queue is followed.
-const MOST_AHEAD: u64 = 1000;
+const MOST_AHEAD: usize = 1000;
 const RECENT_ROWS: usize = 100;
 
 impl Client {
@@ -102,15 +103,31 @@ impl Client {
         let listed: HashSet<u64> = listed.iter().filter_map(|row| row.id.parse().ok()).collect();
         let newest = listed.iter().copied().fold(after, u64::max);
         let start = after.max(newest.saturating_sub(RECENT_ROWS as u64)).saturating_add(1);
-        let mut found = self.executions_by_id((start..newest).filter(|id| !listed.contains(id)).collect()).await?;
-        for passed in (newest..newest.saturating_add(MOST_AHEAD)).step_by(IDS_AHEAD as usize) {
-            let ahead = self.executions_by_id((passed + 1..=passed.saturating_add(IDS_AHEAD)).collect()).await?;
+        let deleted = self.deleted_ids().clone();
+        let is_open = |id: &u64| !listed.contains(id) && !deleted.contains(id);
+        let mut found = self.executions_by_id((start..newest).filter(is_open).collect()).await?;
+        let later: Vec<u64> = (newest.saturating_add(1)..u64::MAX).filter(is_open).take(MOST_AHEAD).collect();
+        for some in later.chunks(IDS_AHEAD) {
+            let ahead = self.executions_by_id(some.to_vec()).await?;
             if ahead.is_empty() {
                 break;
             }
             found.extend(ahead);
         }
         Ok(found)
+    }
+
+    /// Notes that the execution `id` is about to be deleted, so that [`Client::unlisted_executions`] looks past it.
+    pub fn note_deleted_execution(&self, id: &str) {
+        let mut deleted = self.deleted_ids();
+        deleted.extend(id.parse::<u64>());
+        if deleted.len() > MOST_AHEAD {
+            deleted.pop_first();
+        }
+    }
+
+    fn deleted_ids(&self) -> MutexGuard<'_, BTreeSet<u64>> {
+        self.0.deleted_ids.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Runs a failed execution again, and gives the new one once it has ended.

@@ -49,6 +49,17 @@ impl Client {
         self.0.list_features.or_ask(ask).await
     }
 
+    /// Fails if the key may not unpublish or delete workflows. n8n checks its scopes before it finds that no workflow has
+    /// the id.
+    pub async fn check_may_remove_workflows(&self) -> Result<(), Error> {
+        let allowed = |answer| if let Err(Error::NotFound) = answer { Ok(()) } else { answer };
+        let ask = async {
+            let (unpublished, deleted) = tokio::join!(self.unpublish_workflow("0"), self.delete_workflow("0"));
+            allowed(unpublished).and(allowed(deleted))
+        };
+        self.0.may_remove.or_ask(ask).await
+    }
+
     /// Whether an edit of a published workflow can be saved without going live. In doubt, it cannot; but only
     /// n8n's own word is remembered.
     pub async fn has_drafts(&self) -> Result<bool, Error> {

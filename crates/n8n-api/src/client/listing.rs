@@ -15,6 +15,8 @@ use crate::{ExecutionMeta, Status, id_order};
 pub struct ExecutionFilter {
     /// Only those of this workflow.
     pub workflow_id: Option<String>,
+    /// None of these workflows.
+    pub without_workflows: Vec<String>,
     /// Only those with one of these statuses; all if there are none.
     pub statuses: Vec<Status>,
     /// Only those that ended at or after this time, or started then and have not ended. n8n cannot filter by that,
@@ -173,6 +175,7 @@ impl Listing {
     fn passes(&self, row: &ExecutionMeta) -> bool {
         let ExecutionFilter { statuses, since, started_since, until, .. } = &self.filter;
         (statuses.is_empty() || statuses.contains(&row.status))
+            && !self.filter.without_workflows.contains(&row.workflow_id)
             && row.ended_at().zip(*since).is_none_or(|(end, since)| end >= since)
             && row.started_at.is_none_or(|start| {
                 started_since.is_none_or(|since| start >= since) && until.is_none_or(|until| start <= until)

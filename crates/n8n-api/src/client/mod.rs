@@ -19,7 +19,8 @@ mod settings;
 mod webhook;
 mod workflows;
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
 
 use bytestring::ByteString;
 use json_view::{Raw, Redactor};
@@ -73,6 +74,9 @@ struct Inner {
     backend: Result<Backend, Error>,
     list_features: Remembered<ListFeatures>,
     drafts: Remembered<bool>,
+    may_remove: Remembered<()>,
+    /// The latest ids of executions that were deleted with a rehearsal's copy.
+    deleted_ids: Mutex<BTreeSet<u64>>,
 }
 
 enum Backend {
@@ -97,7 +101,13 @@ impl Client {
     }
 
     fn on(backend: Result<Backend, Error>) -> Self {
-        Self(Arc::new(Inner { backend, list_features: Remembered::default(), drafts: Remembered::default() }))
+        Self(Arc::new(Inner {
+            backend,
+            list_features: Remembered::default(),
+            drafts: Remembered::default(),
+            may_remove: Remembered::default(),
+            deleted_ids: Mutex::default(),
+        }))
     }
 
     fn backend(&self) -> Result<&Backend, Error> {

@@ -40,7 +40,9 @@ pub struct WebhookAnswer {
 impl WebhookAnswer {
     /// Whether n8n says that it has no such webhook, as it also does for a moment after a publish.
     pub fn is_not_registered(&self) -> bool {
-        self.status == 404 && self.body.contains("requested webhook") && self.body.contains("not registered")
+        // The second is what it says when the webhook appears between two of its own look-ups.
+        let says_so = json_view::pattern!(r"requested webhook .* not registered|This webhook is not registered for");
+        self.status == 404 && says_so.is_match(&self.body)
     }
 
     /// Whether it comes from a part of n8n that serves no webhooks: the editor's page, or its server's own 404.

@@ -5,7 +5,7 @@ use json_view::Raw;
 use serde_json::{Value, json};
 
 use super::{ApiPage, Client, Error, Method, Query, query};
-use crate::Workflow;
+use crate::{COPY_NAME_START, CopyMark, Workflow};
 
 /// What n8n itself can filter its workflows by.
 #[derive(Debug, Clone, Default)]
@@ -35,6 +35,8 @@ pub struct ListedWorkflow {
     pub tags: Vec<String>,
     /// When it was saved last.
     pub updated_at: Option<Timestamp>,
+    /// Its mark, if it is only a rehearsal's copy.
+    pub copy: Option<CopyMark>,
 }
 
 /// A row of a workflow's history.
@@ -76,6 +78,7 @@ impl ListedWorkflow {
                 _ => {}
             }
         }
+        row.copy = row.name.starts_with(COPY_NAME_START).then(|| CopyMark::of(raw)).flatten();
         row
     }
 }
@@ -86,12 +89,21 @@ impl Client {
         answered_workflow(self.get(&["workflows", id], &Query::new()).await?)
     }
 
-    /// Every workflow that passes `filter`.
+    /// Every workflow that passes `filter`, without the copies of rehearsals.
     pub async fn workflows(&self, filter: &WorkflowFilter) -> Result<Vec<ListedWorkflow>, Error> {
-        self.all(&["workflows"], &filter.query(), ListedWorkflow::read).await
+        let mut rows = self.all(&["workflows"], &filter.query(), ListedWorkflow::read).await?;
+        rows.retain(|row| row.copy.is_none());
+        Ok(rows)
     }
 
-    /// One page of those.
+    /// The id and the mark of each copy that a rehearsal is using, or has left behind.
+    pub async fn rehearsal_copies(&self) -> Result<Vec<(String, CopyMark)>, Error> {
+        let filter = WorkflowFilter { name: Some(COPY_NAME_START.into()), ..WorkflowFilter::default() };
+        let rows = self.all(&["workflows"], &filter.query(), ListedWorkflow::read).await?;
+        Ok(rows.into_iter().filter_map(|row| Some((row.id, row.copy?))).collect())
+    }
+
+    /// One page of the workflows that pass `filter`, copies included.
     pub async fn workflow_page(
         &self,
         filter: &WorkflowFilter,

@@ -133,6 +133,11 @@ impl Mode {
         }
     }
 
+    /// Whether it is no execution of n8n's, but what a rehearsal's copy did.
+    pub fn is_rehearsal(&self) -> bool {
+        self.name() == "rehearsal"
+    }
+
     /// Whether it is a test, in which pinned data takes the place of a node's own.
     pub fn is_test(&self) -> bool {
         matches!(self, Self::Manual | Self::Evaluation)

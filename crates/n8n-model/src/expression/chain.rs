@@ -39,7 +39,7 @@ pub(super) enum Step {
 }
 
 impl Step {
-    fn key(&self) -> Option<&str> {
+    pub(super) fn key(&self) -> Option<&str> {
         if let Self::Key(name) = self { Some(&name.text) } else { None }
     }
 }

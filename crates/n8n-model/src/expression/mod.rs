@@ -4,6 +4,7 @@
 //! for code. Python, and JavaScript that does not parse, go through a scanner that knows only strings and comments.
 //! Both give chains of accesses, and all that is known about reads and references follows from those.
 
+mod ambient;
 mod blocks;
 mod chain;
 mod collector;
@@ -11,14 +12,16 @@ mod held;
 mod made;
 mod parameters;
 mod parser;
+mod purity;
 mod scanner;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+pub use self::ambient::{Ambient, AmbientKind};
 pub use self::blocks::{Block, blocks, with_blocks_replaced};
-use self::chain::Chain;
 pub use self::chain::Name;
+use self::chain::{Chain, Step};
 pub use self::held::{EACH, FILES, FieldRead, Pick};
 use self::made::Made;
 pub use self::parameters::{Expression, expressions, holds_workflow};
@@ -67,6 +70,9 @@ pub struct Analysis {
     pub comments: Vec<Range<usize>>,
     /// The fields that it compares with a fixed value.
     pub comparisons: Vec<Comparison>,
+    /// Where it reads the time, chance or a setting. Only what was parsed is here.
+    pub ambients: Vec<Ambient>,
+    assigned_globals: BTreeSet<String>,
     has_try: bool,
     made: Made,
     chains: Vec<Chain>,
@@ -131,6 +137,13 @@ impl Analysis {
     /// The nodes that it names, in order.
     pub fn node_references(&self) -> impl DoubleEndedIterator<Item = &Name> {
         self.chains.iter().filter_map(Chain::node)
+    }
+
+    /// The nodes whose parameters it reads.
+    pub fn nodes_read_for_parameters(&self) -> impl Iterator<Item = &Name> {
+        let reads_them =
+            |chain: &&Chain| matches!(chain.steps.get(1).and_then(Step::key), Some("params" | "parameter"));
+        self.chains.iter().filter(reads_them).filter_map(Chain::node)
     }
 
     /// Whether it also reads nodes whose names it works out as it runs.

@@ -8,6 +8,7 @@ use oxc_parser::{ParseOptions, Parser};
 use oxc_semantic::SemanticBuilder;
 use oxc_span::{SourceType, Span};
 
+use super::ambient::AmbientFinder;
 use super::collector::Collector;
 use super::{Analysis, Language, SyntaxError};
 
@@ -76,7 +77,9 @@ fn parse_here(text: &str, place: Range<usize>, language: Language, analysis: &mu
         return false;
     }
     analysis.comments.extend(parsed.program.comments.iter().map(|comment| places.range(comment.span)));
-    Collector::new(text, places, scoped.semantic.scoping(), analysis).visit_program(&parsed.program);
+    let scoping = scoped.semantic.scoping();
+    AmbientFinder { places: &places, scoping, analysis }.visit_program(&parsed.program);
+    Collector::new(text, places, scoping, analysis).visit_program(&parsed.program);
     true
 }
 

@@ -15,6 +15,17 @@ pub enum CalledWorkflow {
     Computed,
 }
 
+impl CalledWorkflow {
+    /// Its id, where that is known. `own_id` is that of the workflow with the calling node.
+    pub fn id(&self, own_id: &str) -> Option<String> {
+        match self {
+            Self::Stored(id) => Some(id.clone()),
+            Self::Itself => Some(own_id.to_owned()),
+            Self::Computed => None,
+        }
+    }
+}
+
 impl NodeType<'_> {
     /// Whether it runs another workflow.
     pub fn calls_workflow(self) -> bool {

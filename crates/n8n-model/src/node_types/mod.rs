@@ -6,6 +6,7 @@
 
 mod calls;
 mod conditions;
+mod copies;
 mod effects;
 mod exchanges;
 mod failures;
@@ -20,6 +21,7 @@ use json_view::{Raw, View};
 
 pub use self::calls::CalledWorkflow;
 pub use self::conditions::Condition;
+pub use self::copies::MadeValue;
 pub use self::effects::Effect;
 pub use self::failures::OnFailure;
 pub use self::items::{Join, Making, NamedField};

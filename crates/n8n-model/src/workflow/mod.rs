@@ -1,6 +1,7 @@
 //! A stored workflow, or one of its versions.
 
 mod aliases;
+mod copy_mark;
 pub mod edits;
 mod graph;
 
@@ -8,6 +9,7 @@ use jiff::Timestamp;
 use json_view::{Cursor, Raw, Redactor};
 
 pub use self::aliases::{Alias, aliases};
+pub use self::copy_mark::{COPY_NAME_START, CopyMark};
 use self::edits::Version;
 pub use self::graph::{Graph, Link, MAIN, Node, reach};
 use crate::node_types::NodeConfig;

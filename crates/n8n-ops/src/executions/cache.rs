@@ -64,7 +64,7 @@ impl ExecutionCache {
         self.downloads.get(id).get_or_try_init(download).await?.clone()
     }
 
-    fn keep(&self, id: &str, execution: &Arc<Execution>) {
+    pub(crate) fn keep(&self, id: &str, execution: &Arc<Execution>) {
         let bytes = execution.memory() as u64 + OVERHEAD;
         if !execution.meta().has_ended() || bytes > self.capacity {
             return;

@@ -42,6 +42,7 @@ pub async fn list(
     limit: usize,
 ) -> Result<ExecutionList, OpsError> {
     let wants_waiting = filter.statuses.is_empty() || filter.statuses.contains(&Status::Waiting);
+    let filter = instance.without_copies(filter).await;
     let mut listing = instance.client().executions(filter.clone(), cursor).await?;
     let mut page = listing.take(limit).await?;
     if filter.statuses == [Status::New] && page.next.is_none() {
@@ -70,7 +71,8 @@ pub async fn list(
 
 /// The newest `limit` executions of any workflow.
 pub async fn recent(instance: &Instance, limit: usize) -> Result<Vec<ExecutionMeta>, OpsError> {
-    Ok(instance.client().newest_executions(ExecutionFilter::default(), limit).await?.rows)
+    let filter = instance.without_copies(ExecutionFilter::default()).await;
+    Ok(instance.client().newest_executions(filter, limit).await?.rows)
 }
 
 /// The queued executions that n8n has and does not list.
@@ -83,7 +85,8 @@ async fn unlisted_queue(
     let mut queued = Vec::new();
     for meta in instance.client().unlisted_executions(0).await? {
         let position = meta.id.parse().ok();
-        let is_asked_for = filter.workflow_id.as_ref().is_none_or(|id| *id == meta.workflow_id);
+        let is_asked_for = filter.workflow_id.as_ref().is_none_or(|id| *id == meta.workflow_id)
+            && !filter.without_workflows.contains(&meta.workflow_id);
         if meta.status == Status::New && is_asked_for && position < Some(passed) {
             queued.push(ListedExecution { meta, cursor: ListCursor { position, pages: Vec::new() } });
         }

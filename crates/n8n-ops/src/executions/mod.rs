@@ -19,6 +19,7 @@ use n8n_api::ExecutionMeta;
 use n8n_api::client::Error;
 
 pub use self::baseline::{Baseline, find_baseline};
+pub(crate) use self::cache::ExecutionCache;
 pub use self::failures::{Failures, failures};
 pub use self::list::{ExecutionList, ExecutionRow, list, recent};
 pub(crate) use self::loader::Loader;
@@ -26,8 +27,11 @@ pub use self::scan::{Coverage, Scan};
 pub use self::search::{search, search_one};
 use crate::{Instance, OpsError};
 
-/// The execution that `reference` names, as it is now.
+/// The execution that `reference` names, as it is now, or the rehearsal with that id.
 pub async fn load(instance: &Instance, reference: &str) -> Result<Arc<Execution>, OpsError> {
+    if crate::rehearsals::is_rehearsal_id(reference.trim()) {
+        return instance.rehearsals.kept(reference.trim());
+    }
     instance.loader.execution(&instance.execution_id(reference)?, &instance.progress).await
 }
 

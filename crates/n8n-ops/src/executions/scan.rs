@@ -105,7 +105,7 @@ pub(super) async fn scan<T, F: Future<Output = Result<Option<T>, String>>>(
 ) -> Result<Scan<T>, OpsError> {
     let deadline = Instant::now() + MOST_TIME;
     let wants_waiting = filter.statuses.is_empty();
-    let mut listing = instance.client().executions(filter, cursor).await?;
+    let mut listing = instance.client().executions(instance.without_copies(filter).await, cursor).await?;
     let Page { rows, next: after_last } = listing.take(MOST_EXECUTIONS).await?;
     let total = rows.len();
     let examine = &examine;

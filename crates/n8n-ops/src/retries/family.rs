@@ -39,6 +39,8 @@ pub(super) enum Unread {
     CallersOtherTry { caller_id: String },
     /// More executions have followed than can be searched.
     Unsearched { of: String },
+    /// A rehearsal of this execution in which some nodes acted for real.
+    Live { of: String },
     /// Executions that a node started, and that n8n does not have or that were not downloaded.
     Children { node_name: String, parent_id: String, count: usize },
 }
@@ -59,7 +61,7 @@ pub(super) struct Children {
 /// The search for one execution's relatives.
 pub(super) struct Family<'a> {
     pub(super) instance: &'a Instance,
-    record: &'a Record,
+    pub(super) record: &'a Record,
     downloads: usize,
     bytes: usize,
     rows: RowSearch<'a>,

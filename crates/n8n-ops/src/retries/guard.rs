@@ -46,6 +46,10 @@ pub(super) async fn repeats(
                     continue;
                 }
             };
+            let mut live = family.record.live_nodes(execution.meta())?;
+            live.retain(|name| job.point.may_repeat(name));
+            live.dedup();
+            repeats.assume(Unread::Live { of: execution.meta().id.clone() }, live);
             let Some(work) = work_in(&execution, &job.point).await? else {
                 repeats.assume(no_data(&execution), job.point.acting_nodes(&job.execution));
                 continue;

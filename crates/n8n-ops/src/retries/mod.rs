@@ -2,6 +2,7 @@
 
 mod family;
 mod guard;
+mod live;
 mod record;
 mod repeats;
 mod rows;
@@ -15,6 +16,7 @@ use n8n_api::ExecutionMeta;
 use workflow_edit::Document;
 
 use self::family::Family;
+pub(crate) use self::live::LiveGuard;
 use self::record::{Attempt, Record};
 use crate::Instance;
 use crate::OpsError;
@@ -84,8 +86,8 @@ pub async fn retry(instance: &Instance, request: &RetryRequest) -> Result<Retry,
         let point = RestartPoint::of(&failed, graph);
         let repeats = guard::repeats(&mut family, &failed, point).await;
         let repeats = repeats.map_err(|error| error.and("not retried, as it is not known what that would repeat"))?;
-        if let Some(refusal) = repeats.refusal(id) {
-            return Err(refusal);
+        if let Some(refusal) = repeats.refusal("not retried", id) {
+            return Err(refusal.suggesting(rehearsal_of(failed.meta())));
         }
     }
 
@@ -120,11 +122,16 @@ async fn refuse_untried_draft(
             "a retry starts at \"{start}\", and the draft has no edit there or after it; to run it again as it was, leave out useDraft"
         ),
         Some(DraftObstacle::NoEditAhead { start, edited }) => format!(
-            "a retry starts at \"{start}\" with the recorded input, so it would have real effects and not try the edit to {}; that takes a new execution",
+            "a retry starts at \"{start}\" with the recorded input, so it would have real effects and not try the edit to {}; rehearse_workflow tries it with nothing sent",
             clip(&edited.join(", "), 200)
         ),
     };
-    Err(OpsError::new(format!("not retried: {why}")))
+    Err(OpsError::new(format!("not retried: {why}")).suggesting(rehearsal_of(failed.meta())))
+}
+
+/// The call that tries the draft on `failed` from its start, and sends nothing.
+fn rehearsal_of(failed: &ExecutionMeta) -> Call {
+    Call::new("rehearse_workflow").with("id", failed.workflow_id.as_str()).with("executionId", failed.id.as_str())
 }
 
 /// The stored version that `failed` ran. A retry names none, but may have run the same as the first execution.

@@ -1,7 +1,8 @@
 //! The retries that were sent from this machine. Where successes are not saved, n8n keeps no trace of one.
 //!
 //! Each retried execution has a file, with a line for each step of each attempt: `sent`, then `ran ID STATUS` or
-//! `refused`. A `sent` with neither after it is an attempt whose outcome nobody saw.
+//! `refused`. A `sent` with neither after it is an attempt whose outcome nobody saw. A node that acted for real in a
+//! rehearsal's copy, which n8n keeps no trace of either, has `live NODE`, and then `idle NODE` if it sent nothing.
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, Write};
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use n8n_api::{ExecutionMeta, Status};
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::OpsError;
 
@@ -71,7 +73,31 @@ impl Record {
             Attempt::Ran { id, status } => format!("ran {} {}", plain(id), plain(status.name())),
             Attempt::Refused => "refused".to_owned(),
         };
-        let path = self.file(&retried.into());
+        self.append(retried, &line)
+    }
+
+    /// Notes that the node `name` is about to act on the items of `execution`, or that it turned out not to.
+    pub(super) fn add_live(&self, execution: &ExecutionMeta, name: &str, has_acted: bool) -> Result<(), OpsError> {
+        let word = if has_acted { "live" } else { "idle" };
+        self.append(execution, &format!("{word} {}", utf8_percent_encode(name, NON_ALPHANUMERIC)))
+    }
+
+    /// The nodes that have acted on the items of `execution` in a copy, or may have.
+    pub(super) fn live_nodes(&self, execution: &ExecutionMeta) -> Result<Vec<String>, OpsError> {
+        let mut nodes = Vec::new();
+        for (word, name) in self.read(&execution.into())?.lines().filter_map(|line| line.split_once(' ')) {
+            let name = percent_decode_str(name).decode_utf8_lossy().into_owned();
+            match (word, nodes.iter().rposition(|known| *known == name)) {
+                ("live", _) => nodes.push(name),
+                ("idle", Some(at)) => drop(nodes.remove(at)),
+                _ => {}
+            }
+        }
+        Ok(nodes)
+    }
+
+    fn append(&self, execution: &ExecutionMeta, line: &str) -> Result<(), OpsError> {
+        let path = self.file(&execution.into());
         let write = || {
             let mut file = for_appending(&path)?;
             // A line that a crash cut short must not swallow this one.
@@ -83,13 +109,8 @@ impl Record {
 
     /// The attempts on `retried` that ran, or may have.
     pub(super) fn attempts(&self, retried: &Retried) -> Result<Vec<Attempt>, OpsError> {
-        let path = self.file(retried);
-        let text = match std::fs::read_to_string(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-            read => read.map_err(|error| unusable(format!("{}: {error}", path.display())))?,
-        };
         let mut attempts = Vec::new();
-        for line in text.lines() {
+        for line in self.read(retried)?.lines() {
             match line.split(' ').collect::<Vec<_>>().as_slice() {
                 ["sent"] => attempts.push(Attempt::Sent),
                 ["refused"] => drop(attempts.pop()),
@@ -101,6 +122,14 @@ impl Record {
             }
         }
         Ok(attempts)
+    }
+
+    fn read(&self, execution: &Retried) -> Result<String, OpsError> {
+        let path = self.file(execution);
+        match std::fs::read_to_string(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
+            read => read.map_err(|error| unusable(format!("{}: {error}", path.display()))),
+        }
     }
 
     /// An instance has many addresses, and a new one counts its ids from 1 again. The workflow and the start tell

@@ -67,15 +67,15 @@ impl Repeats {
         }
     }
 
-    /// The refusal to retry the execution `id`, if anything would be repeated.
-    pub(super) fn refusal(&self, id: &str) -> Option<OpsError> {
+    /// The refusal to do the job of the execution `id` again, if anything would be repeated. It starts with `verdict`.
+    pub(super) fn refusal(&self, verdict: &str, id: &str) -> Option<OpsError> {
         let done = self.done.iter().map(|(node, done)| describe_done(node, done));
         let reasons: Vec<String> =
             done.chain(self.assumed.iter().map(|(why, nodes)| describe_assumed(why, nodes))).collect();
         if reasons.is_empty() {
             return None;
         }
-        let mut error = OpsError::new(format!("not retried, as it would act again: {}", listed(&reasons, "; ")));
+        let mut error = OpsError::new(format!("{verdict}, as it would act again: {}", listed(&reasons, "; ")));
         let latest = self
             .retries
             .iter()
@@ -121,6 +121,7 @@ fn describe_assumed(why: &Unread, nodes: &[String]) -> String {
             format!("execution {id}, a retry that ended with {status} and that n8n did not keep")
         }
         Unread::Unanswered { of } => format!("a retry of execution {of} that was sent from here and never answered"),
+        Unread::Live { of } => format!("a run_workflow with live on execution {of}"),
         Unread::NoData { id, status } => {
             format!("execution {id}, whose status is {status} and whose data does not tell")
         }

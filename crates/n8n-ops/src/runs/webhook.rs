@@ -29,7 +29,7 @@ fn webhook_of<'d>(live: &'d Document, name: Option<&str>) -> Result<&'d Node, Op
     let names = || webhooks.iter().map(|node| node.name.as_str());
     match (webhooks.as_slice(), name) {
         ([], _) => Err(OpsError::new(
-            "the published version has no Webhook node, and n8n's API has no other way to start a workflow; retry_execution reruns a failed one",
+            "the published version has no Webhook node, and n8n's API has no other way to start a workflow; rehearse_workflow runs any, and with live, chosen nodes act for real",
         )),
         ([only], None) => Ok(only),
         (_, None) => Err(OpsError::new(format!(

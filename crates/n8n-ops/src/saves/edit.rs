@@ -33,15 +33,23 @@ pub struct EditRequest {
 pub async fn edit(
     instance: &Instance,
     reference: &str,
-    edit: EditRequest,
+    mut edit: EditRequest,
     options: &SaveOptions,
 ) -> Result<Saved, OpsError> {
-    let EditRequest { operations, name, nodes, connections, settings, tags, notes } = edit;
+    let locked = Locked::read(instance, reference).await?;
+    let (before, tags, notes) = (&locked.workflow, edit.tags.take(), std::mem::take(&mut edit.notes));
+    let mut edited = edited(instance, before, edit).await?;
+    // The workflow's own name is not part of a version.
+    before.restore_names(&mut edited);
+    update(instance, before, Change { edited, tags, notes }, options).await
+}
+
+/// What `edit` makes of `before`, with its secrets in their places.
+pub(crate) async fn edited(instance: &Instance, before: &Document, edit: EditRequest) -> Result<Definition, OpsError> {
+    let EditRequest { operations, name, nodes, connections, settings, .. } = edit;
     if operations.len() > MOST_OPERATIONS {
         return Err(format!("{} operations are more than the limit of {MOST_OPERATIONS}", operations.len()).into());
     }
-    let locked = Locked::read(instance, reference).await?;
-    let before = &locked.workflow;
     let mut edited = before.editable()?;
     let restored = restored_version(instance, before, operations.first()).await?;
     if let Some(version) = &restored {
@@ -65,9 +73,7 @@ pub async fn edit(
     }
     // The secrets of a restored version are its own.
     restored.as_ref().unwrap_or(before).restore_secrets(&mut edited)?;
-    // The workflow's own name is not part of a version.
-    before.restore_names(&mut edited);
-    update(instance, before, Change { edited, tags, notes }, options).await
+    Ok(edited)
 }
 
 /// The version that the `first` operation goes back to, if it does that.
@@ -88,9 +94,19 @@ pub async fn replace_from_file(
     path: String,
     options: &SaveOptions,
 ) -> Result<Saved, OpsError> {
-    let WorkflowFile { definition: mut file, mut notes, .. } = read_workflow_file(instance, path).await?;
+    let WorkflowFile { definition: file, mut notes, .. } = read_workflow_file(instance, path).await?;
     let locked = Locked::read(instance, reference).await?;
-    let mut edited = locked.workflow.editable()?;
+    let edited = replaced(&locked.workflow, file, &mut notes)?;
+    update(instance, &locked.workflow, Change { edited, tags: None, notes }, options).await
+}
+
+/// What `before` is with the content of `file`. Adds a note on each setting that is left out.
+pub(crate) fn replaced(
+    before: &Document,
+    mut file: Definition,
+    notes: &mut Vec<String>,
+) -> Result<Definition, OpsError> {
+    let mut edited = before.editable()?;
     // 1.x has no node groups, and refuses the settings that came with them.
     if edited.node_groups.is_none() {
         for key in NEWER_SETTINGS.into_iter().filter(|key| file.settings.shift_remove(*key).is_some()) {
@@ -105,6 +121,6 @@ pub async fn replace_from_file(
     edited.replace_nodes_from_file(file.nodes);
     edited.replace_connections(file.connections)?;
     edited.merge_settings(file.settings)?;
-    locked.workflow.restore_secrets(&mut edited)?;
-    update(instance, &locked.workflow, Change { edited, tags: None, notes }, options).await
+    before.restore_secrets(&mut edited)?;
+    Ok(edited)
 }

@@ -23,6 +23,7 @@ pub use self::create::{Created, NewWorkflow, create, create_from_file};
 pub(crate) use self::create::{NAME_CHARS, Prepared, Strictness, create_prepared};
 pub use self::delete::delete;
 pub use self::edit::{EditRequest, edit, replace_from_file};
+pub(crate) use self::edit::{edited, replaced};
 pub use self::outcome::{SaveReport, SaveState, Saved};
 pub use self::update::SaveOptions;
 use crate::{Instance, OpsError};

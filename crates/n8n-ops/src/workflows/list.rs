@@ -75,7 +75,8 @@ impl WorkflowQuery {
                 |full: &String| [full, NodeType(full).name()].iter().any(|name| name.eq_ignore_ascii_case(wanted));
             workflow.node_types.iter().any(is_wanted)
         };
-        self.name.as_ref().is_none_or(|name| workflow.name.to_lowercase().contains(&name.trim().to_lowercase()))
+        workflow.copy.is_none()
+            && self.name.as_ref().is_none_or(|name| workflow.name.to_lowercase().contains(&name.trim().to_lowercase()))
             && self.active.is_none_or(|active| active == workflow.active)
             && self.tags.iter().all(|tag| workflow.tags.contains(tag))
             && self.node_type.as_ref().is_none_or(|wanted| has_type(wanted.trim()))

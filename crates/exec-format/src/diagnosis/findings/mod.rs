@@ -23,6 +23,7 @@ pub(crate) use self::children::failed_child;
 pub(super) use self::children::unnoticed_children;
 pub use self::finding::{Finding, FindingKind, Severity};
 pub(crate) use self::swallowed::swallowed_error;
+use super::values::has_huge_item;
 use super::{Inquiry, missing_data};
 use crate::calls;
 
@@ -69,7 +70,7 @@ fn examine<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>, has_items: bool) -> Ve
         found.extend(answers::failed_answer(inquiry, node));
     } else {
         found.extend([dropped::dropped_parameters(inquiry, node), flow::unfinished_loop(node)].into_iter().flatten());
-        if has_items {
+        if has_items && !node.run(0).is_some_and(has_huge_item) {
             found.extend(examine_items(inquiry, node));
         }
         if !found.iter().any(|finding| finding.is_problem() || finding.kind == FindingKind::NoItems) {

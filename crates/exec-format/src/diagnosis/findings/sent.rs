@@ -12,7 +12,7 @@ use crate::diagnosis::values::{Form, Sort, Use, Value, sample, words};
 use crate::lineage::Input;
 
 /// How many bytes of a node's input are searched for garbled text.
-const MOST_SEARCHED: usize = 16 << 20;
+const MOST_SEARCHED: usize = 4 << 20;
 /// A text of fewer bytes is a name or a label, and no prose.
 const SHORT_TEXT: usize = 40;
 const MOST_FIELDS: usize = 40;

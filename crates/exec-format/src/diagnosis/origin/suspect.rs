@@ -8,15 +8,13 @@ use super::step::{Reading, Step, step_back};
 use super::trail::MOST_STEPS;
 use super::{Culprit, Evidence, SharedWith, follow, follow_twins};
 use crate::diagnosis::error::ErrorFacts;
-use crate::diagnosis::values::{Flaw, Form, Sort, Use, Value, sample};
+use crate::diagnosis::values::{Flaw, Form, LARGEST_ITEM, Sort, Use, Value, sample};
 use crate::diagnosis::{FailedRun, Inquiry};
 use crate::lineage::Input;
 use crate::shown_item;
 
 /// How many values are followed back.
 const MOST_SUSPECTS: usize = 12;
-/// Following a value scans its item at every step.
-const LARGEST_ITEM: usize = 8 << 20;
 
 /// A value that the node read, with what ties it to the error.
 struct Suspect<'a> {

@@ -8,7 +8,7 @@ use super::ingredients::flawed_ingredient;
 use super::step::{End, Reading, Step, making, step_back};
 use super::{Culprit, Evidence, absent};
 use crate::diagnosis::refusal::refusal_in;
-use crate::diagnosis::values::{Flaw, Form, Sort, Value, sample, words};
+use crate::diagnosis::values::{Flaw, Form, Sort, Value, has_huge_item, sample, words};
 use crate::diagnosis::{ErrorFacts, Inquiry, swallowed_error};
 use crate::lineage::{Input, Place};
 use crate::words::{brief, plural};
@@ -28,14 +28,14 @@ pub(super) struct Trail<'a> {
     pub(super) disabled: Vec<NodeRuns<'a>>,
 }
 
-/// The node to blame for what `reading` got. `None` if the way back is too long, or too many have been gone.
+/// The node to blame for what `reading` got. `None` if the way back is too long or its items too large, or too many have been gone.
 pub(crate) fn follow<'a>(inquiry: &Inquiry<'a>, reading: &Reading<'a>) -> Option<Culprit<'a>> {
-    if !inquiry.may_follow() {
-        return None;
-    }
     let (mut reading, mut made, mut disabled) = (reading.clone(), None, Vec::new());
     let (mut value, mut mixed_up, mut spoilt) = (reading.value.clone(), None, None);
     for _ in 0..MOST_STEPS {
+        if !inquiry.may_step() || has_huge_item(value.place.run) {
+            return None;
+        }
         disabled.extend(Some(value.place.node()).filter(|node| node.is_disabled()));
         let mut step = step_back(inquiry, &value);
         if let Step::End(End::Made(readings)) = &step

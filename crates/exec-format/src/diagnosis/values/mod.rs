@@ -18,6 +18,8 @@ use crate::shown_item;
 pub(super) const SAMPLE_ITEMS: usize = 200;
 /// Large items make a smaller sample.
 const SAMPLE_BYTES: usize = 1 << 20;
+/// Each look at a field scans its whole item.
+pub(super) const LARGEST_ITEM: usize = 4 << 20;
 
 /// A field of one item, whether or not the item has it.
 #[derive(Clone)]
@@ -177,6 +179,12 @@ fn latest_run_before<'a>(node: NodeRuns<'a>, later: NodeRun) -> Option<NodeRun<'
         if node.run(middle)?.order() <= later.order() { low = middle + 1 } else { high = middle }
     }
     node.run(low.saturating_sub(1))
+}
+
+/// Whether `run` got or gave an item that is too large to be read again and again. Those come alone or first.
+pub(super) fn has_huge_item(run: NodeRun) -> bool {
+    let mut branches = run.inputs().into_iter().chain(run.outputs());
+    branches.any(|items| items.get(0).is_some_and(|item| item.0.size() > LARGEST_ITEM))
 }
 
 /// The first of `all`, up to [`SAMPLE_ITEMS`] or about a megabyte.

@@ -2,6 +2,7 @@
 
 mod compare_executions;
 mod delete_execution;
+mod evaluate_expression;
 mod get_execution;
 mod get_execution_by_node;
 mod list_executions;
@@ -25,6 +26,7 @@ pub(super) fn all() -> Vec<Entry> {
         Entry::of::<trace_item::TraceItem>(),
         Entry::of::<compare_executions::CompareExecutions>(),
         Entry::of::<summarize_failures::SummarizeFailures>(),
+        Entry::of::<evaluate_expression::EvaluateExpression>(),
         Entry::of::<retry_execution::RetryExecution>(),
         Entry::of::<stop_execution::StopExecution>(),
         Entry::of::<delete_execution::DeleteExecution>(),

@@ -8,6 +8,7 @@ mod get_workflow_connections;
 mod get_workflow_history;
 mod list_assets;
 mod list_workflows;
+mod rehearse_workflow;
 mod replace_workflow_from_file;
 mod run_workflow;
 mod set_workflow_active;
@@ -24,6 +25,7 @@ pub(super) fn all() -> Vec<Entry> {
         Entry::of::<get_workflow_history::GetWorkflowHistory>(),
         Entry::of::<validate_workflow::ValidateWorkflow>(),
         Entry::of::<list_assets::ListAssets>(),
+        Entry::of::<rehearse_workflow::RehearseWorkflow>(),
         Entry::of::<run_workflow::RunWorkflow>(),
         Entry::of::<create_workflow::CreateWorkflow>(),
         Entry::of::<update_workflow::UpdateWorkflow>(),

@@ -1,6 +1,8 @@
 //! `run_workflow`
 
 use crate::tools::ran::{Ran, summary_of_run};
+use crate::tools::rehearsed::respond_to_rehearsal;
+use n8n_ops::rehearsals::{LiveRequest, run_live};
 use n8n_ops::runs::{RanVersion, WebhookOutcome, run};
 use serde_json::json;
 use workflow_edit::Object;
@@ -15,6 +17,13 @@ pub(super) struct RunWorkflow {
     input: Option<Object>,
     /// Which Webhook node, if several
     node_name: Option<String>,
+    /// Instead, rehearse the draft with only these nodes acting for real
+    live: Option<Vec<String>>,
+    /// With live: the run to take the rest from
+    execution_id: Option<String>,
+    /// With live: items per node, default 1, the failing one first
+    limit: Option<usize>,
+    repeat_items: Option<bool>,
 }
 
 impl Tool for RunWorkflow {
@@ -25,6 +34,23 @@ impl Tool for RunWorkflow {
     const ACCESS: Access = Access::Run;
 
     async fn run(self, context: Context) -> Result<Response, ToolError> {
+        if let Some(nodes) = self.live.filter(|nodes| !nodes.is_empty()) {
+            let request = LiveRequest {
+                input: self.input.filter(|input| !input.is_empty()),
+                workflow: self.id,
+                execution: self.execution_id,
+                nodes,
+                limit: self.limit.filter(|limit| *limit > 0).unwrap_or(1),
+                repeat_items: self.repeat_items == Some(true),
+            };
+            return respond_to_rehearsal(&context, run_live(&context.instance, request).await?, false).await;
+        }
+        // Without live, the whole workflow would run, which is more than such a caller asks for.
+        if self.execution_id.is_some() || self.limit.is_some_and(|limit| limit > 0) {
+            return Err(ToolError::new(
+                "nothing ran: executionId and limit need live, the names of the nodes that may act",
+            ));
+        }
         match run(&context.instance, &self.id, self.node_name.as_deref(), self.input.unwrap_or_default()).await? {
             WebhookOutcome::Found { execution, version, version_id, webhook_status } => {
                 let version = match version {
