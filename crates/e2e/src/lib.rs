@@ -7,6 +7,7 @@ pub mod generate;
 pub mod lab;
 pub mod mcp;
 pub mod planted;
+pub mod replays;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -254,3 +254,13 @@ fn a_secret_is_found_after_any_number_of_megabytes() {
     literals.collect_hinted(Raw::parse(&text).unwrap(), &text, &Hints::find(&text));
     assert_eq!(Redactor::new(literals).text(S), "[redacted]");
 }
+
+#[test]
+fn a_mask_takes_the_place_of_each_secret_and_of_nothing_else() {
+    let text =
+        json!({"password": "PLANTED-1-s3cr3t", "rows": [{"note": "use PLANTED-1-s3cr3t here", "n": 1.5}]}).to_string();
+    let (raw, mut literals) = (Raw::parse(&text).unwrap(), Literals::default());
+    literals.collect(raw);
+    let masked = Redactor::new(literals).view(raw).masked(&|secret| format!("<{}>", secret.len()));
+    assert_eq!(masked, r#"{"password":"<16>","rows":[{"note":"use <16> here","n":1.5}]}"#);
+}

@@ -179,3 +179,32 @@ fn the_fields_to_check_leave_out_files_and_the_elements_of_lists() {
     let text = "={{ $binary.scan.fileName }} {{ $json.lines.map(line => line.sku) }}";
     assert_eq!(reads(text, Language::Template), ["lines", "lines"]);
 }
+
+#[test]
+fn code_is_pure_only_if_every_global_is_known() {
+    let impurity = |code: &str| analyse(code, Language::JavaScript).impurity();
+    for code in [
+        "return $input.all().map(({json}) => ({json: {...json, at: new Date(), n: Math.round(json.n)}}))",
+        "const fetch = (id) => id; return [{json: {id: fetch(1), text: 'require(this)'}}] // helpers",
+        "for (item of $input.all()) item.json.key = $env.KEY; return $input.all()",
+    ] {
+        assert_eq!(impurity(code), None, "{code}");
+    }
+    for code in [
+        "await helpers.httpRequest({})",
+        "await this.helpers.request('x')",
+        "require('http')",
+        "await import('http')",
+        "await fetch('x')",
+        "globalThis['fet' + 'ch']('x')",
+        "eval('1')",
+        "new Function('return 1')()",
+        "(() => {}).constructor('return 1')()",
+        "$getWorkflowStaticData('global').n = 1",
+        "return $env[$json.name]",
+        "const {KEY, ...rest} = $env",
+        "return $evaluateExpression($json.text)",
+    ] {
+        assert!(impurity(code).is_some(), "{code}");
+    }
+}

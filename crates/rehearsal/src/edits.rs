@@ -17,6 +17,8 @@ pub struct Edits {
     old_names: HashMap<String, String>,
     /// The nodes of the draft that are new, set up otherwise, or fed otherwise.
     edited: HashSet<String>,
+    /// Those of them whose answers will have another form.
+    pub(crate) reshaped: HashSet<String>,
     has_removed_node: bool,
     /// The triggers whose parameters differ. Their recorded items are used all the same.
     pub(crate) triggers: Vec<String>,
@@ -42,11 +44,16 @@ impl Edits {
                 let is_same = before.is_some_and(|before| {
                     let texts = [parameters(draft, node), parameters(old, before)];
                     let [now, then] = texts.each_ref().map(|text| json_view::Raw::parse(text).unwrap_or_default());
-                    before.type_name == node.type_name && is_within(now, then)
+                    before.type_name == node.type_name && before.disabled == node.disabled && is_within(now, then)
                 });
                 edits.triggers.extend((!is_same).then(|| node.name.clone()));
             } else if has_other_settings || !before.is_some_and(|before| edits.is_alike((old, before), (draft, node))) {
                 edits.edited.insert(node.name.clone());
+                let is_reshaped = |before: &Node| {
+                    before.type_name != node.type_name
+                        || old.config(before).answer_form() != draft.config(node).answer_form()
+                };
+                edits.reshaped.extend(before.is_some_and(is_reshaped).then(|| node.name.clone()));
             }
         }
         let kept: HashSet<&String> = edits.old_names.values().collect();

@@ -119,6 +119,12 @@ impl Evaluation {
     ) -> Result<Reply<Values>, Obstacle> {
         let (name, graph) = (self.question.node_name.as_str(), self.plan.version.graph());
         let replay = self.plan.read("", ran, Some((recording, None)), secrets)?;
+        let expression = serde_json::Value::from(self.question.expression.as_str());
+        if let Some(field) = replay.secret_fields.iter().find(|field| crate::doubts::looks_into(&expression, field)) {
+            return Err(
+                format!("the expression computes on {field}, a secret whose real value never enters a copy").into()
+            );
+        }
         let before = reach(graph.links_to(name).map(|link| link.from.as_str()), |name| {
             graph.links_to(name).map(|link| link.from.as_str())
         });

@@ -16,6 +16,7 @@ mod cast;
 mod changes;
 mod code;
 mod copy;
+mod doubts;
 mod edits;
 mod evaluation;
 mod live;

@@ -23,7 +23,7 @@ pub enum Verdict {
     Broken,
     /// It failed, and still does.
     StillFails,
-    /// The unchanged workflow did not replay as recorded.
+    /// The unchanged workflow did not replay as recorded, or the edit is one that a copy cannot try.
     Unreliable,
     /// It reached a request with no recorded answer.
     Stopped,
@@ -48,6 +48,14 @@ pub struct Outcome {
 }
 
 pub(crate) struct Played {
+    /// How it did in the copy.
+    pub(crate) verdict: Verdict,
+    /// Why n8n may really do something else.
+    pub(crate) doubt: Option<String>,
+    /// The draft's name for the node at which the recorded run failed.
+    pub(crate) failed_before: Option<String>,
+    /// How requests are sent in another order, in words.
+    pub(crate) other_order: Option<String>,
     pub(crate) replay: Arc<Replay>,
     /// The nodes that act, and those that only ask and now ask something else.
     pub(crate) senders: Vec<Sender>,
@@ -121,8 +129,10 @@ impl Outcome {
         let (senders, changes) = (senders(passes), changes(passes));
         let has_failed = past.is_some_and(|(recording, ..)| recording.has_failed() && given.input.is_none());
         let is_last = |name: &str| draft.reader().stored.last_node.as_deref() == Some(name);
-        let differs =
-            senders.iter().any(|sender| sender.requests.is_some()) || changes.iter().any(|(name, _)| is_last(name));
+        let other_order = other_order(passes, &senders);
+        let differs = other_order.is_some()
+            || senders.iter().any(|sender| sender.requests.is_some())
+            || changes.iter().any(|(name, _)| is_last(name));
         let verdict = match draft.end {
             End::Stopped(_) => Verdict::Stopped,
             End::Failed { .. } if has_failed => Verdict::StillFails,
@@ -132,7 +142,7 @@ impl Outcome {
             End::Finished => Verdict::Unchanged,
         };
         let has_edits = past.is_none_or(|(_, _, edits)| !edits.is_empty() || given.changes_the_run());
-        let mut notes = notes(passes, given);
+        let mut notes = notes(passes);
         if past.is_none() && given.input.is_none() {
             notes.push(
                 "the workflow has no finished execution and no input was given, so its trigger gave an empty item"
@@ -140,11 +150,28 @@ impl Outcome {
             );
         }
         let execution_id = recorded.as_ref().map(|recorded| recorded.meta().id.clone());
+        let doubt = plan.doubt(&draft, past.map(|(recording, _, edits)| (recording, edits)), given);
+        let failed_before = past.filter(|_| has_failed).and_then(|(recording, _, edits)| {
+            let (_, failed) = recording.failure()?;
+            plan.roles.keys().find(|name| edits.old_name(name) == Some(failed)).cloned()
+        });
+        let is_compared = compared.is_some();
         Self {
-            verdict,
+            verdict: if doubt.is_some() { verdict.min(Verdict::Unreliable) } else { verdict },
             recorded,
             execution_id,
-            played: Ok(Played { replay: draft, senders, changes, notes, has_edits, is_compared: compared.is_some() }),
+            played: Ok(Played {
+                verdict,
+                doubt,
+                failed_before,
+                other_order,
+                replay: draft,
+                senders,
+                changes,
+                notes,
+                has_edits,
+                is_compared,
+            }),
         }
     }
 
@@ -194,6 +221,19 @@ fn senders(passes: Passes) -> Vec<Sender> {
     senders
 }
 
+/// The first two `senders` that have changed places, or else the first whose own requests have.
+fn other_order(passes: Passes, senders: &[Sender]) -> Option<String> {
+    let (baseline, edits) = passes.baseline?;
+    let sending = senders.iter().filter(|sender| sender.requests.count > 0).map(|sender| sender.name.as_str());
+    let placed: Vec<_> =
+        sending.filter_map(|name| Some((baseline.requests.get_index_of(edits.old_name(name)?)?, name))).collect();
+    if let Some([(_, first), (_, second)]) = placed.array_windows().find(|[first, second]| first > second) {
+        return Some(format!("{first} now runs before {second}"));
+    }
+    let (_, name) = placed.iter().find(|(_, name)| !passes.of_requests(name).1.into_iter().flatten().is_sorted())?;
+    Some(format!("{name} now sends in another order"))
+}
+
 /// The nodes that sent something, and that the draft no longer has.
 fn removed_senders(passes: Passes) -> Vec<Sender> {
     let Some((baseline, edits)) = passes.baseline else { return Vec::new() };
@@ -223,29 +263,26 @@ fn changes(passes: Passes) -> Vec<(String, Difference)> {
 }
 
 /// What the rehearsal did otherwise than its caller may expect.
-fn notes(passes: Passes, given: &Given) -> Vec<String> {
+fn notes(passes: Passes) -> Vec<String> {
     let (plan, draft, mut notes) = (passes.plan, passes.draft, Vec::new());
     for (name, role) in plan.roles.iter().filter(|(name, _)| draft.requests.contains_key(*name)) {
         let Some(config) = plan.version.graph().node(name).map(|node| plan.version.config(node)) else { continue };
         let is_live = plan.live.as_ref().is_some_and(|live| live.has(name));
         notes.extend(match &role.findings.impurity {
             _ if is_live => None,
-            Some(impurity) if is_meant_to_compute(config) => {
-                Some(format!("{name} did not run and was answered like a service, as it uses {impurity}"))
-            }
+            Some(impurity) if is_meant_to_compute(config) => Some(format!(
+                "{name} did not run and was answered like a service, as it uses `{impurity}`, which may have an effect"
+            )),
             Some(impurity) => Some(format!("an expression of {name} was not resolved, as it uses {impurity}")),
             None if is_meant_to_compute(config) => {
                 Some(format!("{name} did not run and was answered like a service, as it is not known to be pure"))
             }
+            None if config.called_workflow().is_some() => Some(format!(
+                "the sub-workflow of {name} did not run, so an edit to it shows only on its own executions"
+            )),
             None => None,
         });
     }
-    let edited_triggers = passes.baseline.into_iter().flat_map(|(_, edits)| &edits.triggers);
-    let started =
-        edited_triggers.filter(|name| draft.reader().stored.runs.contains_key(*name) && given.input.is_none());
-    notes.extend(
-        started.map(|name| format!("the edit to the trigger {name} was not tried: it gave its recorded items")),
-    );
     let unreached = plan.roles.iter().filter(|(name, role)| {
         let is_edited = passes.baseline.is_some_and(|(_, edits)| edits.is_edited(name));
         is_edited && !matches!(role.part, Part::Idle) && !draft.reader().stored.runs.contains_key(*name)

@@ -78,6 +78,11 @@ impl Recording {
         Some((run, reach([run.node.name], served).into_iter().find(|name| !graph.is_sub_node(name))?))
     }
 
+    /// Why its trigger should not have started. As it did, this n8n does not mind.
+    pub(crate) fn refusal_to_start(&self) -> Option<&'static str> {
+        self.reader().node(&self.trigger)?.config()?.refusal_to_start(self.reader().graph())
+    }
+
     /// The error that the node `name` went on after, for one input item of one run.
     pub(crate) fn swallowed_error(&self, name: &str, run_index: usize, item_index: usize) -> Option<&str> {
         let Answer::Items(items) = self.answers(name).get(run_index)?.answers.get(item_index)? else { return None };

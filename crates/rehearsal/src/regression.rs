@@ -132,7 +132,7 @@ fn in_words(groups: &[Group], outcomes: &[Outcome]) -> String {
         parts.push(match verdict {
             Verdict::Broken => format!("breaks {runs}{detail}"),
             Verdict::StillFails => format!("{runs} not fixed{detail}"),
-            Verdict::Unreliable => format!("{count} not checked, as unreliable"),
+            Verdict::Unreliable => format!("{count} not checked, as unreliable{detail}"),
             Verdict::Stopped => format!("{runs} not checked to the end{detail}"),
             Verdict::Changed => format!("{runs} changed{detail}"),
             Verdict::Fixed => format!("fixes {runs}"),

@@ -24,7 +24,7 @@ impl Plan {
             let Some(replayed) = baseline.reader().node(node.name) else { continue };
             for (old, new) in node.runs().zip(replayed.runs()).filter(|(old, new)| !old.has_failed() && is_done(*new)) {
                 if let Some(counts) = other_counts(old, new) {
-                    return Some(counts + self.likely_reason(node.name));
+                    return Some(counts + &self.likely_reason(node.name, baseline));
                 }
                 let Some(value) = other_value(old, new) else { continue };
                 // What is made of the time, chance or a secret cannot be the same, and neither can what is made of that.
@@ -79,17 +79,20 @@ impl Plan {
             }
             (End::Finished, None) => None,
             (End::Finished, Some((_, node))) => {
-                Some(format!("{node} does not fail in a copy{}", self.likely_reason(node)))
+                Some(format!("{node} does not fail in a copy{}", self.likely_reason(node, baseline)))
             }
-            (End::Stopped(node), _) => {
-                Some(format!("{node} gets items that it has no recorded answer for{}", self.likely_reason(node)))
-            }
+            (End::Stopped(node), _) => Some(format!(
+                "{node} gets items that it has no recorded answer for{}",
+                self.likely_reason(node, baseline)
+            )),
             (End::Failed { node, is_recorded }, Some((run, then))) if node == then => {
                 let is_alike =
                     *is_recorded || exec_format::normalised(&message(Some(run))) == exec_format::normalised(&now);
                 (!is_alike).then(|| format!("{node} fails in another way in a copy: {now}"))
             }
-            (End::Failed { node, .. }, _) => Some(format!("{node} fails in a copy: {now}{}", self.likely_reason(node))),
+            (End::Failed { node, .. }, _) => {
+                Some(format!("{node} fails in a copy: {now}{}", self.likely_reason(node, baseline)))
+            }
         }
     }
 
@@ -103,13 +106,16 @@ impl Plan {
         role.findings.is_volatile || Secrets::is_in(&node.to_string()) || inputs.chain(others).any(has_secret)
     }
 
-    fn likely_reason(&self, name: &str) -> &'static str {
+    fn likely_reason(&self, name: &str, baseline: &Replay) -> String {
+        if let Some(computation) = self.computation_on_secret(name, baseline) {
+            return format!("; {computation}");
+        }
         let graph = self.version.graph();
         let volatile =
             self.roles.iter().filter(|(_, role)| role.findings.is_volatile && matches!(role.part, Part::Runs(_)));
         match graph.downstream(volatile.map(|(name, _)| name.as_str()), None).contains(name) {
-            true => "; it depends on the time, chance or a setting, which differ in a copy",
-            false => "",
+            true => "; it depends on the time, chance or a setting, which differ in a copy".into(),
+            false => String::new(),
         }
     }
 }

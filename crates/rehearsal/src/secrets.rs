@@ -1,6 +1,6 @@
 //! The surrogates that take the place of secrets in a copy and its tape.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Mutex, PoisonError};
 
@@ -43,6 +43,18 @@ impl Secrets {
             Some(key) => self.redactor.view(raw).masked(&|secret| self.surrogate(key, secret)),
             None => raw.json().to_owned(),
         }
+    }
+
+    /// The names of the fields in `json` whose whole value is a surrogate.
+    pub(crate) fn fields_in(&self, json: &str) -> BTreeSet<String> {
+        let surrogates = self.surrogates.lock().unwrap_or_else(PoisonError::into_inner);
+        if surrogates.is_empty() {
+            return BTreeSet::new();
+        }
+        let fields =
+            pattern!(r#""([\w$-]{1,80})":"?(?:[A-Za-z]+ )?(masked[0-9a-f]{16}|[0-9]{12})[",}]"#).captures_iter(json);
+        let secret = fields.map(|found| found.extract().1).filter(|[_, value]| surrogates.contains(*value));
+        secret.map(|[name, _]| name.to_owned()).collect()
     }
 
     /// Whether `json` holds a surrogate for a text.

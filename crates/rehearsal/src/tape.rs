@@ -182,11 +182,12 @@ impl StandIn<'_> {
         let mocks = self.given.mocks.get(&self.node.name).map(|items| Vec::from_iter(items.iter().map(mock)));
         let config = self.plan.version.config(self.node);
         let has_succeeded = self.past.is_some_and(|(past, _)| !past.recording.has_failed());
+        let edits = self.past.and_then(|(past, _)| past.baseline).map(|(_, edits)| edits);
         let rules = json!({
             "byPosition": !self.is_affected,
             "buckets": count,
             "requestDecides": config.gives_raw_answers() && !config.sends_files(),
-            "assumes": !self.given.is_real,
+            "assumes": !self.given.is_real && !edits.is_some_and(|edits| edits.reshaped.contains(&self.node.name)),
             "hasMocks": mocks.is_some(),
             "mocksOnce": config.answers_all_at_once(),
             // To go on past it proves nothing about a failure, and loses nothing in a good run.

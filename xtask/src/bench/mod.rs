@@ -5,6 +5,7 @@ mod executions;
 mod growth;
 mod orchestrator;
 mod peer;
+mod rehearsals;
 mod samples;
 mod workflows;
 
@@ -26,6 +27,8 @@ pub enum Part {
     Executions,
     /// The workflow tools and the writes, on real n8n
     Workflows,
+    /// Rehearsals, on both versions of real n8n
+    Rehearsals,
     /// The sample tools
     Samples,
     /// The orchestrator's tools
@@ -40,6 +43,7 @@ pub async fn run(parts: &[Part]) -> Result<()> {
     let binary = e2e::mcp::build(true)?;
     for part in if parts.is_empty() { Part::value_variants() } else { parts } {
         match part {
+            Part::Rehearsals => rehearsals::run(&binary).await?,
             Part::Samples => samples::run(&binary).await?,
             Part::Orchestrator => orchestrator::run(&binary).await?,
             Part::Commands => commands::run(&binary).await?,

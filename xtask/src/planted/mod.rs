@@ -27,6 +27,9 @@ pub struct Options {
     /// Score the runs that were recorded with the same options, without n8n
     #[arg(long)]
     rescore: bool,
+    /// Also rehearse each run unchanged, and count those that replay exactly
+    #[arg(long, conflicts_with = "rescore")]
+    rehearse: bool,
     /// Print each miss and each false alarm
     #[arg(long)]
     misses: bool,
@@ -44,8 +47,13 @@ pub async fn run(options: Options) -> Result<()> {
     let recorded = crate::root().join(format!("target/planted/{set}-{version}-{}", options.seed));
     if !options.rescore {
         let files = crate::json_files(&crate::root().join("fixtures/planted").join(set))?;
-        let plan =
-            trials::Plan { files, kinds: faults::kinds(options.held_out), runs: options.runs, seed: options.seed };
+        let plan = trials::Plan {
+            files,
+            kinds: faults::kinds(options.held_out),
+            runs: options.runs,
+            seed: options.seed,
+            rehearses: options.rehearse,
+        };
         trials::record(version, &plan, &recorded).await?;
     }
     score::run(&recorded, options.misses).await

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use e2e::mcp::{self, Session};
 use e2e::planted::{Outcome, Scenario, Stage};
+use e2e::replays::Replays;
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +21,8 @@ pub(super) struct Plan {
     pub kinds: Vec<Kind>,
     pub runs: usize,
     pub seed: u64,
+    /// Whether each run is rehearsed too.
+    pub rehearses: bool,
 }
 
 /// One recorded run.
@@ -44,6 +48,15 @@ pub(super) async fn record(version: &'static str, plan: &Plan, directory: &Path)
     let save =
         |name: String, trial: &Trial| anyhow::Ok(std::fs::write(directory.join(name), serde_json::to_vec(trial)?)?);
     let (stage, mut random) = (Stage::start(version).await?, Rng::with_seed(plan.seed));
+    let agent = Session::stdio(mcp::server(&mcp::build(false)?, &stage.n8n.url, &stage.n8n.key)).await?;
+    let mut replays = Replays::default();
+    let mut rehearse = async |label: &str, outcome: &Outcome| {
+        // A run that n8n cut off at its time limit has not finished.
+        if plan.rehearses && matches!(outcome.status.as_str(), "success" | "error") {
+            stage.in_silence(replays.check(&agent, label, &outcome.execution_id)).await?;
+        }
+        anyhow::Ok(())
+    };
     let mut healthy = Vec::new();
     for file in &plan.files {
         let (whole, workflow) = (Scenario::read(file)?, file.file_stem().context("a name")?.display().to_string());
@@ -52,6 +65,7 @@ pub(super) async fn record(version: &'static str, plan: &Plan, directory: &Path)
             let scenario = if variant == 0 { whole.clone() } else { whole.varied(&mut random) };
             let outcome = stage.run(&scenario).await.with_context(|| workflow.clone())?;
             ensure!(outcome.status == "success", "{workflow} is not healthy: its status is {}", outcome.status);
+            rehearse(&workflow, &outcome).await?;
             healthy.push(Healthy { workflow: workflow.clone(), scenario, sent: outcome.sent.clone() });
             save(
                 format!("healthy-{workflow}-{variant}.json"),
@@ -71,6 +85,7 @@ pub(super) async fn record(version: &'static str, plan: &Plan, directory: &Path)
         if outcome.status == "success" && outcome.sent == base.sent {
             continue;
         }
+        rehearse(&format!("{}, {}", base.workflow, kind.name), &outcome).await?;
         let fault = Some((kind.name.to_owned(), planted));
         save(format!("broken-{kept:04}.json"), &Trial { workflow: base.workflow.clone(), fault, outcome })?;
         kept += 1;
@@ -79,5 +94,5 @@ pub(super) async fn record(version: &'static str, plan: &Plan, directory: &Path)
         }
     }
     ensure!(kept == plan.runs, "only {kept} of {} runs could be broken", plan.runs);
-    Ok(())
+    if plan.rehearses { replays.judge() } else { Ok(()) }
 }

@@ -1,6 +1,7 @@
 //! The services that the scenario workflows call: a shop, a carrier, a broken gateway and a chat model. All data is invented.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use axum::extract::Query;
@@ -11,6 +12,13 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 
 type Params = Query<HashMap<String, String>>;
+
+static REQUESTS: AtomicUsize = AtomicUsize::new(0);
+
+/// How many requests the stubs of this process have had.
+pub fn requests() -> usize {
+    REQUESTS.load(Ordering::Relaxed)
+}
 
 /// Starts the stub and gives its URL.
 pub async fn start() -> anyhow::Result<String> {
@@ -33,7 +41,11 @@ pub async fn start() -> anyhow::Result<String> {
         )
         .route("/gateway", any(|| async { (StatusCode::BAD_GATEWAY, Html(gateway)) }))
         .route("/v1/chat/completions", post(chat));
-    super::serve(router).await
+    let count = |request: axum::extract::Request| async move {
+        REQUESTS.fetch_add(1, Ordering::Relaxed);
+        request
+    };
+    super::serve(router.layer(axum::middleware::map_request(count))).await
 }
 
 fn number(params: &Params, name: &str, default: usize) -> usize {

@@ -19,6 +19,7 @@ pub(super) struct Services(Arc<Mutex<State>>);
 struct State {
     scenario: Option<Scenario>,
     sent: Vec<String>,
+    requests: usize,
 }
 
 struct Request {
@@ -43,12 +44,17 @@ impl Services {
     }
 
     pub(super) fn play(&self, scenario: &Scenario) {
-        *self.state() = State { scenario: Some(scenario.clone()), sent: Vec::new() };
+        *self.state() = State { scenario: Some(scenario.clone()), ..State::default() };
     }
 
     /// Every request but the GETs, since [`Services::play`].
     pub(super) fn sent(&self) -> Vec<String> {
         self.state().sent.clone()
+    }
+
+    /// How many requests of any kind it has had since then.
+    pub(super) fn requests(&self) -> usize {
+        self.state().requests
     }
 
     fn state(&self) -> std::sync::MutexGuard<'_, State> {
@@ -57,7 +63,8 @@ impl Services {
 
     fn answer(&self, mut request: Request) -> Response {
         let mut state = self.state();
-        let State { scenario: Some(scenario), sent } = &mut *state else { return StatusCode::GONE.into_response() };
+        state.requests += 1;
+        let State { scenario: Some(scenario), sent, .. } = &mut *state else { return StatusCode::GONE.into_response() };
         if request.path == "/v1/chat/completions" {
             sent.push(format!("model {}", request.body["messages"]));
             return scenario.model.answer(&request.body);

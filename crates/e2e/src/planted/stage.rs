@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -69,6 +69,23 @@ impl Stage {
             _ = self.n8n.post(&format!("/workflows/{id}/deactivate"), &json!({})).await;
         }
         outcome
+    }
+
+    /// Runs `work`, and fails if the stub or the database hears anything meanwhile.
+    pub async fn in_silence(&self, work: impl Future<Output = Result<()>>) -> Result<()> {
+        let (requests, rows) = (self.services.requests(), self.postgres.query(ALL_ROWS).await?);
+        let start = jiff::Timestamp::now();
+        work.await?;
+        ensure!(self.services.requests() == requests, "the stub got a request");
+        let queries = format!(
+            "SELECT query FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid() AND query_start > '{start}'"
+        );
+        let queries = self.postgres.query(&queries).await?;
+        ensure!(
+            queries.trim().is_empty() && self.postgres.query(ALL_ROWS).await? == rows,
+            "the database was used: {queries}"
+        );
+        Ok(())
     }
 
     async fn publish_and_call(&self, scenario: &Scenario, workflow_ids: &mut Vec<String>) -> Result<Outcome> {

@@ -42,6 +42,12 @@ pub(crate) fn items(count: usize) -> Value {
     )
 }
 
+/// A node whose items have the one text field `field`.
+pub(crate) fn setting(name: &str, field: &str, value: &str) -> Value {
+    let assignment = json!({"id": field, "name": field, "type": "string", "value": value});
+    node(name, "set", 3.4, json!({"assignments": {"assignments": [assignment]}, "options": {}}))
+}
+
 /// A node that calls the workflow `id`, in the mode `once` or `each`.
 pub(crate) fn call(id: &str, mode: &str) -> Value {
     node("Call", "executeWorkflow", 1.1, json!({"mode": mode, "workflowId": {"__rl": true, "mode": "id", "value": id}}))

@@ -4,19 +4,24 @@
 mod build;
 mod claims;
 mod connection;
+mod copies;
 mod edits;
 mod executions;
 mod faults;
 mod limits;
+mod live;
 mod orchestrator;
+mod planted;
 mod protocol;
 mod publishing;
 mod queue;
+mod rehearsals;
 mod retries;
 mod running;
 mod samples;
 mod secrets;
 mod tester;
+mod verdicts;
 mod workflows;
 
 use std::collections::BTreeMap;
@@ -147,11 +152,13 @@ fn all_tests(harness: &Harness) -> Vec<Trial> {
         tester::scripts_are_typed_and_linted,
         tester::works_in_a_browser,
     ));
+    all.extend(tests!(harness, "own_n8n", |shared| shared.binary()?; planted::healthy_runs_raise_no_problem_and_replay_in_silence));
     for (prefix, setup) in [("n8n_2", Setup::Single(VERSIONS[0])), ("n8n_1", Setup::Single(VERSIONS[1]))] {
         all.extend(tests!(harness, prefix, |shared| shared.lab(setup).await?.with_scenarios().await?;
             executions::lists_what_n8n_hides,
             executions::summarises_then_reads_nodes,
             executions::first_reply_shows_each_cause,
+            rehearsals::the_scenarios_replay_in_silence,
             executions::fetches_a_withheld_execution,
             executions::investigates,
             executions::sees_edits_and_deletions,
@@ -204,6 +211,25 @@ fn all_tests(harness: &Harness) -> Vec<Trial> {
             claims::the_editors_own_reply_is_explained,
             claims::every_webhook_is_reached,
             claims::a_workflow_that_answers_like_n8n_runs_once,
+            rehearsals::an_upstream_fault_is_fixed_and_a_bad_fix_is_caught,
+            rehearsals::a_green_wrong_run_is_fixed,
+            rehearsals::a_scheduled_workflow_is_fixed,
+            rehearsals::it_claims_only_what_it_checked,
+            rehearsals::values_are_counted_and_too_much_is_refused,
+            rehearsals::the_command_tells_ci_what_happened,
+            verdicts::a_computation_on_a_secret_is_not_checked,
+            verdicts::an_edit_to_the_trigger_is_never_unchanged,
+            verdicts::order_and_the_form_of_an_answer_count,
+            verdicts::what_n8n_would_refuse_to_send_is_broken,
+            verdicts::a_stop_says_that_the_error_is_gone,
+            copies::no_way_to_an_effect_is_open,
+            copies::no_secret_enters_a_copy,
+            copies::a_copy_goes_when_the_call_or_the_server_ends,
+            copies::what_kills_leave_is_hidden_and_swept,
+            copies::a_key_that_cannot_remove_a_copy_makes_none,
+            live::the_failing_item_is_sent_once,
+            live::the_limit_counts_across_passes,
+            live::a_sub_workflow_cannot_be_live,
             claims::webhooks_that_live_elsewhere_are_found,
         ));
     }
@@ -211,6 +237,8 @@ fn all_tests(harness: &Harness) -> Vec<Trial> {
         publishing::proves_a_fix_before_it_goes_live,
         retries::a_sub_workflow_counts_with_its_retries,
         retries::a_success_that_n8n_does_not_keep_is_remembered,
+        rehearsals::a_green_wrong_run_is_fixed,
+        live::the_failing_item_is_sent_once,
         queue::finds_a_name_in_any_case,
         queue::waits_for_a_run_that_is_queued,
         queue::a_queued_run_is_listed,

@@ -59,5 +59,6 @@ pub(crate) async fn a_queued_retry_from_elsewhere_counts(lab: &mut Lab) -> Resul
 pub(crate) async fn a_member_proves_a_fix_too(lab: &mut Lab) -> Result<()> {
     lab.n8n.become_member().await?;
     lab.agent = Session::stdio(lab.server()).await?;
-    prove_a_fix(lab, "members-fix").await
+    prove_a_fix(lab, "members-fix").await?;
+    super::rehearsals::it_claims_only_what_it_checked(lab).await
 }

@@ -3,6 +3,7 @@
 use json_view::{Raw, pattern};
 
 use super::{Effect, Making, NodeConfig, NodeType, Role, Type};
+use crate::Graph;
 
 /// The types that only compute, each with its latest version that is known to.
 #[rustfmt::skip]
@@ -108,6 +109,34 @@ impl NodeConfig<'_> {
             Making::Computes => self.pairs_by_position(),
             Making::Passes | Making::Reshapes => !matches!(self.node_type(), Type::Ai(_)),
             Making::Assigns | Making::Fetches | Making::Enters => self.join().is_some(),
+        }
+    }
+
+    /// The parameters that decide the form of its answers. Where they differ, one answer says nothing about another.
+    pub fn answer_form(self) -> Vec<String> {
+        let own = ["resource", "operation", "method", "simple", "simplify", "simplifyOutput", "output"];
+        let options = ["response", "pagination", "fullResponse", "splitIntoItems", "rawData"];
+        let own = own.map(|key| self.parameters.get(key));
+        own.into_iter()
+            .chain(options.map(|key| self.parameters.get("options").get(key)))
+            .map(|value| value.json().to_owned())
+            .collect()
+    }
+
+    /// The error with which it refuses every call, as a webhook in `graph`.
+    pub fn refusal_to_start(self, graph: &Graph) -> Option<&'static str> {
+        if self.node_type() != Type::Core("webhook") {
+            return None;
+        }
+        let later = graph.downstream([self.node.name.as_str()], None);
+        let mut later = later.into_iter().filter_map(|name| graph.node(name));
+        let is_answered = later.any(|node| node.node_type().classified() == Type::Core("respondToWebhook"));
+        match &*self.text("responseMode") {
+            "responseNode" if !is_answered => Some("No Respond to Webhook node found in the workflow"),
+            "" | "onReceived" | "lastNode" if is_answered => {
+                Some("Unused Respond to Webhook node found in the workflow")
+            }
+            _ => None,
         }
     }
 

@@ -35,3 +35,20 @@ impl CopyMark {
         Some(Self { expiry: parts.get(2)?.as_str().parse().ok()?, path, name: name.into() })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_is_known_only_by_its_name_and_its_webhook_together() {
+        let mark = CopyMark::new(&"0123abcd".repeat(4), Timestamp::UNIX_EPOCH);
+        let found = |name: &str, path: &str| {
+            let workflow = format!(r#"{{"name":"{name}","nodes":[{{"parameters":{{"path":"{path}"}}}}]}}"#);
+            CopyMark::of(Raw::parse(&workflow).unwrap())
+        };
+        assert_eq!(found(&mark.name, &mark.path), Some(mark.clone()));
+        assert_eq!(found(&mark.name, "orders"), None);
+        assert_eq!(found(&format!("{} copy", mark.name), &mark.path), None);
+    }
+}

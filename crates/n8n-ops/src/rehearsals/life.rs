@@ -25,7 +25,11 @@ pub(super) async fn live(
     };
     if !released.is_cancelled() {
         let published = write(&instance, || instance.client().publish_workflow(&id, None)).await;
-        let refusal = |error| OpsError::from(error).and("so the rehearsal's copy could not be published");
+        // On SQLite, another program's write can undo the copy's creation.
+        let refusal = |error: Error| {
+            let advice = if error.to_string().contains("SQLITE_") { "; rehearse again" } else { "" };
+            OpsError::from(error).and(format!("so the rehearsal's copy could not be published{advice}"))
+        };
         drop(ready.send(published.map(|()| id.clone()).map_err(refusal)));
         drop(tokio::time::timeout(instance.options.copy_lifetime, released.cancelled()).await);
     }

@@ -3,7 +3,7 @@
 mod fold;
 mod write;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use exec_format::retry::items_acted_on;
@@ -27,6 +27,8 @@ pub struct Replay {
     pub(crate) requests: IndexMap<String, Vec<Request>>,
     /// The keys of those, for each run.
     pub(crate) keys: HashMap<String, Vec<RunKeys>>,
+    /// The names of the fields that hold a surrogate.
+    pub(crate) secret_fields: BTreeSet<String>,
 }
 
 /// The hashes of the request and of the input, as n8n worked them out.
@@ -103,10 +105,11 @@ impl Plan {
             None => refuse_if_cut_short(ran, folding.runs.is_empty())?,
         }
         let body = write::execution(id, &folding, &end, ending.and_then(|(_, error)| error), &requests);
+        let secret_fields = secrets.fields_in(&body);
         let stored = n8n_model::Execution::read(body).map_err(|error| error.to_string())?;
         let mut execution = Execution::new(stored, if secrets.is_shown() { Redaction::Off } else { Redaction::On });
         execution.hide_also(&secrets.redactor());
-        Ok(Replay { execution: Arc::new(execution), end, requests, keys })
+        Ok(Replay { execution: Arc::new(execution), end, requests, keys, secret_fields })
     }
 
     /// How `run` ends the pass, if it does, and with which members of a failed run.
@@ -117,6 +120,12 @@ impl Plan {
             return failed(false, write::Failure { error, metadata: None });
         }
         let node = self.version.graph().node(run.owner)?;
+        if let Some(message) = self.version.config(node).refusal_to_start(self.version.graph())
+            && past.is_none_or(|(recording, _)| recording.refusal_to_start().is_none())
+        {
+            let error = json!({"message": message, "node": {"name": run.owner}});
+            return failed(false, write::Failure { error: error.to_string(), metadata: None });
+        }
         let new = |request: &Request, message: &str| {
             let error =
                 json!({"message": message, "node": {"name": run.owner}, "context": {"itemIndex": request.item_index}});
@@ -124,8 +133,14 @@ impl Plan {
         };
         let old_name =
             past.and_then(|(_, draft)| draft.map_or(Some(run.owner), |(_, edits)| edits.old_name(run.owner)));
-        let sent_before = past.and_then(|(_, draft)| draft?.0.requests.get(old_name?));
-        let refusal = |request: &Request| node.node_type().refusal_of(Raw::parse(&request.text).ok()?);
+        let has_failed_here =
+            past.and_then(|(recording, _)| recording.failure()).is_some_and(|(_, at)| Some(at) == old_name);
+        let sent_before = past.and_then(|(_, draft)| draft?.0.requests.get(old_name?)).filter(|_| !has_failed_here);
+        let refusal = |request: &Request| {
+            let parameters = Raw::parse(&request.text).ok()?;
+            let files = parameters.get(crate::cast::FILES).text();
+            node.node_type().refusal_of(parameters).or_else(|| missing_file(&request.text, &files?))
+        };
         // A request that went through before cannot be one that n8n refuses.
         let is_checked =
             || !node.continues_on_error && sent_before.into_iter().flatten().take(20).all(|old| refusal(old).is_none());
@@ -193,4 +208,12 @@ fn refuse_if_cut_short(ran: &n8n_model::Execution, is_empty: bool) -> Result<(),
         status => format!("ended with the status {status}: {}", json_view::clip(&Redactor::default().text(&said), 200)),
     };
     Err(format!("the copy {why}").into())
+}
+
+/// The error for a request that sends a file which is not among `files`, as its stand-in lists those of the item.
+fn missing_file(request: &str, files: &str) -> Option<String> {
+    let wanted = json_view::pattern!(r#""inputDataFieldName":"([\w-]+)""#).captures_iter(request);
+    let is_there = |name: &&str| files.split(',').any(|file| file.split(' ').next() == Some(name));
+    let name = wanted.filter_map(|found| Some(found.get(1)?.as_str())).find(|name| !is_there(name))?;
+    Some(format!("The item has no binary field '{name}'"))
 }
