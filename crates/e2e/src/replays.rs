@@ -38,9 +38,15 @@ impl Replays {
 
     /// Prints the count and each miss, and fails below 98%.
     pub fn judge(&self) -> Result<()> {
-        println!("{} of {} runs replay exactly", self.tried - self.misses.len(), self.tried);
-        self.misses.iter().for_each(|miss| println!("  {miss}"));
+        println!("{self}");
         ensure!(self.tried > 0 && self.misses.len() * 50 <= self.tried, "fewer than 98% of the runs replay");
         Ok(())
+    }
+}
+
+impl std::fmt::Display for Replays {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{} of {} runs replay exactly", self.tried - self.misses.len(), self.tried)?;
+        self.misses.iter().try_for_each(|miss| write!(out, "\n  {miss}"))
     }
 }

@@ -136,15 +136,16 @@ impl Live {
     }
 
     /// JavaScript for the output of the limit of `name`: 0 to act, 1 for the stand-in, and 2 for an item that is left out.
-    /// Each run from the first on lets at least one item through, so no more runs than the limit need counting.
-    pub(crate) fn choice(&self, name: &str) -> String {
-        let ((run, item), limit, own) =
-            (self.starts.get(name).copied().unwrap_or_default(), self.limit, quoted(&limit_name(name)));
+    /// Each run from the first on lets at least one item through, so no more runs than the limit need counting. They are
+    /// counted at `probe`, which gives an item for each that acts, since n8n 1.x cannot count those of a Code node.
+    pub(crate) fn choice(&self, name: &str, probe: &str) -> String {
+        let ((run, item), limit, probe) =
+            (self.starts.get(name).copied().unwrap_or_default(), self.limit, quoted(probe));
         format!(
             "(() => {{
   if ($runIndex < {run} || $runIndex - {run} >= {limit}) return 1;
   let left = {limit};
-  for (let run = {run}; run < $runIndex; run++) left -= $items({own}, 0, run).length;
+  for (let run = 0; run < $runIndex - {run} && left > 0; run++) left -= $items({probe}, 0, run).length;
   const first = $runIndex === {run} ? {item} : 0;
   const rank = $itemIndex === first ? 0 : $itemIndex < first ? $itemIndex + 1 : $itemIndex;
   return left <= 0 ? 1 : rank < left ? 0 : 2;

@@ -1,7 +1,7 @@
 //! The services that the scenario workflows call: a shop, a carrier, a broken gateway and a chat model. All data is invented.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use axum::extract::Query;
@@ -13,11 +13,11 @@ use serde_json::{Value, json};
 
 type Params = Query<HashMap<String, String>>;
 
-static REQUESTS: AtomicUsize = AtomicUsize::new(0);
+static REQUESTS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
-/// How many requests the stubs of this process have had.
-pub fn requests() -> usize {
-    REQUESTS.load(Ordering::Relaxed)
+/// The path and query of each request that the stubs of this process have had.
+pub fn requests() -> Vec<String> {
+    REQUESTS.lock().unwrap_or_else(PoisonError::into_inner).clone()
 }
 
 /// Starts the stub and gives its URL.
@@ -42,7 +42,7 @@ pub async fn start() -> anyhow::Result<String> {
         .route("/gateway", any(|| async { (StatusCode::BAD_GATEWAY, Html(gateway)) }))
         .route("/v1/chat/completions", post(chat));
     let count = |request: axum::extract::Request| async move {
-        REQUESTS.fetch_add(1, Ordering::Relaxed);
+        REQUESTS.lock().unwrap_or_else(PoisonError::into_inner).push(request.uri().to_string());
         request
     };
     super::serve(router.layer(axum::middleware::map_request(count))).await

@@ -19,15 +19,22 @@ pub(crate) fn set(node_name: &str, path: &str, value: impl Into<Value>) -> Value
 }
 
 pub(crate) async fn the_scenarios_replay_in_silence(lab: &mut Lab) -> Result<()> {
-    let (requests, mut replays) = (stub::requests(), Replays::default());
+    // The scenario that is left running makes the last request.
+    let is_last = |request: &String| request.ends_with("/slow?s=120");
+    wait_for("the scenarios' last request", 30, async || stub::requests().pop().filter(is_last)).await?;
+    let (requests, mut replays) = (stub::requests().len(), Replays::default());
     for (name, case) in &lab.cases {
         let status = lab.n8n.get(&format!("/executions/{}", case.id)).await?["status"].take();
         if status == "success" || status == "error" {
             replays.check(&lab.agent, name, &case.id).await?;
         }
     }
-    ensure!(stub::requests() == requests, "the stub got a request");
-    replays.judge()
+    ensure!(stub::requests().len() == requests, "the stub got {:?}", stub::requests().split_off(requests));
+    println!("{replays}");
+    // 1.x records no run of an Agent 3 whose tool fails. Its replay has the same error, but at the agent.
+    let is_known = |miss: &String| !lab.n8n.is_v2() && miss.starts_with("agent-v3-tool-fails");
+    ensure!(replays.tried > 40 && replays.misses.iter().all(is_known), "{replays}");
+    Ok(())
 }
 
 impl Lab {
@@ -145,17 +152,17 @@ pub(crate) async fn a_scheduled_workflow_is_fixed(lab: &mut Lab) -> Result<()> {
         lab.n8n.request(Method::POST, &format!("/rest/workflows/{id}/run"), Some(&start)).await?;
         latest = lab.finished_after(&id, &latest).await?;
     }
-    let (fix, fetched) = (set("Map", FIRST_VALUE, "={{ 'to ' + $json.customer.city }}"), stub::requests());
+    let (fix, fetched) = (set("Map", FIRST_VALUE, "={{ 'to ' + $json.customer.city }}"), stub::requests().len());
     let [diagnosis, one, all] = Repair::run(lab, (id.clone(), text(&latest)?), fix, "scheduled").await?;
     has(&diagnosis["message"], "[object Object]")?;
     has(&one["data"]["wouldSend"], "Lisbon")?;
     same(&all["data"]["groups"][0]["count"], 21)?;
-    ensure!(stub::requests() == fetched, "it fetched again");
+    ensure!(stub::requests().len() == fetched, "it fetched again");
 
     // It can fetch real data while it sends nothing.
     let sent = lab.counter.done("scheduled");
     has(lab.agent.text("run_workflow", json!({"id": id, "live": ["Fetch"]})).await?, "Fetch ran for real")?;
-    ensure!((stub::requests(), lab.counter.done("scheduled")) == (fetched + 1, sent));
+    ensure!((stub::requests().len(), lab.counter.done("scheduled")) == (fetched + 1, sent));
     lab.n8n.post(&format!("/workflows/{id}/deactivate"), &json!({})).await.map(drop)
 }
 

@@ -218,7 +218,8 @@ impl<'b> Builder<'b> {
     fn live(&mut self, node: &Node, index: usize, request: &Value, live: &Live) -> String {
         let own = |job: &str| self.names.of(&format!("{job} {index}"));
         let (limit, acting, answering) = (limit_name(&node.name), own("Real"), own("Answer"));
-        self.canvas.add_at(parts::router(&limit, 3, &live.choice(&node.name)), self.version.position(node));
+        self.canvas
+            .add_at(parts::router(&limit, 3, &live.choice(&node.name, &own("Probe"))), self.version.position(node));
         self.pieces
             .insert(limit.clone(), Piece { owner: limit.clone(), job: Job::Runs, is_first: true, ..Piece::default() });
 
