@@ -36,7 +36,8 @@ async fn times(binary: &Path, version: &'static str) -> Result<[f64; 4]> {
         wait_for("its execution", 60, async || successes(&n8n, &id).await.filter(|ids| ids.len() > count)).await?;
     }
     let ids = successes(&n8n, &id).await.unwrap_or_default();
-    let operations = json!([{"op": "setParameter", "nodeName": "Price", "path": "/parameters/assignments/assignments/0/value", "value": "={{ $json.total * 2 }}"}]);
+    let body = "={{ JSON.stringify({price: $json.price, grams: $json.kg * 1000}) }}";
+    let operations = json!([{"op": "setParameter", "nodeName": "Ship", "path": "/parameters/jsonBody", "value": body}]);
     let one = |execution: &Value| json!({"id": id, "executionId": execution, "operations": operations});
     let reply = agent.data("rehearse_workflow", one(&ids[0])).await?;
     ensure!(reply["verdict"] == "changed", "{reply}");
