@@ -158,6 +158,11 @@ impl<'a> View<'a> {
         test.is_match(self.raw.json())
     }
 
+    /// The same for a plain text.
+    pub fn may_contain(self, text: &str) -> bool {
+        self.raw.json().contains(text)
+    }
+
     fn visit_below(self, path: &mut String, depth: usize, visit: &mut impl FnMut(&str, View<'a>) -> bool) -> bool {
         let length = path.len();
         let mut child = |path: &mut String, key: &str, view: View<'a>| {

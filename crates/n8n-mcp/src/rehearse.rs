@@ -36,7 +36,7 @@ pub struct Rehearse {
     /// An execution to rehearse
     #[arg(long, value_name = "ID")]
     execution: Option<String>,
-    /// A JSON file with answers for the requests that have no recorded one: {"Node name": [items]}
+    /// A JSON file with answers for the requests that have no recorded one: for each node's name, a list of items
     #[arg(long, value_name = "FILE")]
     mocks: Option<PathBuf>,
     /// Print JSON

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 use json_view::{Kind, View};
 use n8n_model::NodeRuns;
+use n8n_model::expression::EACH;
 
 use super::sent::leads_to_sending;
 use super::{Finding, FindingKind, Severity};
@@ -18,6 +19,8 @@ const MOST_EXISTING: usize = 15;
 const MOST_FIELDS: usize = 4;
 /// From this many items on, a field that none has is no chance.
 const SEVERAL: usize = 3;
+/// How many items are searched for a field with a similar name.
+const EXAMPLES: usize = 10;
 
 pub(super) fn missing_fields<'a>(inquiry: &Inquiry<'a>, node: NodeRuns<'a>) -> Vec<Finding> {
     let (uses, mut seen) = (inquiry.uses(node), HashSet::new());
@@ -39,19 +42,39 @@ fn void_on_all<'a>(node: NodeRuns<'a>, used: &Use) -> Option<(Reading<'a>, usize
     };
     let has_near = |value: &Value| value.view.is_none() && !near_fields(value).is_empty();
     let (mut first, mut count) = (None, 0);
-    for value in places.flat_map(|place| Value::each(place, &used.read.path, SAMPLE_ITEMS)) {
-        // An empty list is a value like any other, and so is the length of an empty text.
-        let is_empty_text = |view: View| view.kind() == Kind::String && view.size() == 2 && value.rest.is_empty();
-        if !value.view.is_none_or(|view| view.is_null() || is_empty_text(view)) {
-            return None;
+    for place in places {
+        if count >= EXAMPLES && first.as_ref().is_some_and(|first| lacks_too(place, first, &used.read.path)) {
+            count += 1;
+            continue;
         }
-        // The field that was meant may be an optional one, which the first item lacks too.
-        if first.is_none() || (count < 10 && first.as_ref().is_some_and(|first| !has_near(first)) && has_near(&value)) {
-            first = Some(value);
+        for value in Value::each(place, &used.read.path, SAMPLE_ITEMS) {
+            // An empty list is a value like any other, and so is the length of an empty text.
+            let is_empty_text = |view: View| view.kind() == Kind::String && view.size() == 2 && value.rest.is_empty();
+            if !value.view.is_none_or(|view| view.is_null() || is_empty_text(view)) {
+                return None;
+            }
+            // The field that was meant may be an optional one, which the first item lacks too.
+            if first.is_none()
+                || (count < EXAMPLES && first.as_ref().is_some_and(|first| !has_near(first)) && has_near(&value))
+            {
+                first = Some(value);
+            }
+            count += 1;
         }
-        count += 1;
     }
     Some((Reading { input, used: used.clone(), value: first? }, count))
+}
+
+/// Whether the key that `absent` lacks is nowhere in the item at `place`, which is far quicker to see than what is at `path`.
+fn lacks_too(place: Place, absent: &Value, path: &[String]) -> bool {
+    let is_plain = |key: &&String| {
+        key.starts_with(char::is_alphabetic)
+            && *key != "length"
+            && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    };
+    let key =
+        absent.path.last().filter(is_plain).filter(|_| absent.view.is_none() && !path.iter().any(|key| key == EACH));
+    key.is_some_and(|key| !place.item.0.may_contain(key))
 }
 
 fn finding<'a>(inquiry: &Inquiry<'a>, reading: &Reading<'a>, count: usize) -> Option<Finding> {

@@ -18,8 +18,6 @@ use crate::shown_item;
 pub(super) const SAMPLE_ITEMS: usize = 200;
 /// Large items make a smaller sample.
 const SAMPLE_BYTES: usize = 1 << 20;
-/// The nodes of a very large workflow share this many, though each gets a fifth of a sample.
-const SAMPLE_ITEMS_OF_ALL_NODES: usize = 20_000;
 /// Each look at a field scans its whole item.
 pub(super) const LARGEST_ITEM: usize = 4 << 20;
 
@@ -191,12 +189,10 @@ pub(super) fn has_huge_item(run: NodeRun) -> bool {
 
 /// The first of `all`, up to [`SAMPLE_ITEMS`] or about a megabyte.
 pub(super) fn sample<'a, T>(all: impl Iterator<Item = T>, place: impl Fn(&T) -> Place<'a>) -> impl Iterator<Item = T> {
-    let (mut items, mut bytes) = (0, 0);
+    let mut bytes = 0;
     all.take(SAMPLE_ITEMS).take_while(move |one| {
-        let place = place(one);
-        let share = SAMPLE_ITEMS_OF_ALL_NODES / place.node().reader.stored.runs.len().max(1);
-        let has_room = bytes < SAMPLE_BYTES && items < share.max(SAMPLE_ITEMS / 5);
-        (items, bytes) = (items + 1, bytes + place.item.0.size());
-        has_room
+        let before = bytes;
+        bytes += place(one).item.0.size();
+        before < SAMPLE_BYTES
     })
 }
