@@ -27,6 +27,7 @@ export function pick(id, runIndex, allInputs, inputAt, itemsOf, bodyOf) {
   const inputs = (() => {
     try {
       return allInputs().map((item) => item.json);
+      // oxlint-disable-next-line no-unused-vars -- n8n's parser needs the name.
     } catch (_error) {
       return asked.map((_, at) => inputAt(at));
     }
