@@ -137,6 +137,10 @@ impl Instance {
     }
 
     pub async fn new_key(&self, label: &str, scopes: &Value) -> Result<String> {
+        // Two keys that 1.x makes in the same second are equal, and it refuses the second.
+        if !self.is_v2() {
+            tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        }
         let key = self
             .request(
                 Method::POST,

@@ -40,10 +40,10 @@ pub(crate) async fn order_and_the_form_of_an_answer_count(lab: &mut Lab) -> Resu
             name,
             "httpRequest",
             4.2,
-            json!({"method": "POST", "url": format!("{}/order/{name}", lab.counter.url), "options": {}}),
+            json!({"method": "POST", "url": format!("{}/sequence/{name}", lab.counter.url), "options": {}}),
         )
     };
-    let (id, _) = lab.run(&chain("order", &[hook("order"), post("Clear"), post("Write")])).await?;
+    let (id, _) = lab.run(&chain("order", &[hook("sequence"), post("Clear"), post("Write")])).await?;
     let link = |op: &str, from: &str, to: &str| json!({"op": op, "from": from, "to": to});
     let swap = [
         link("disconnect", "Hook", "Clear"),
@@ -54,7 +54,7 @@ pub(crate) async fn order_and_the_form_of_an_answer_count(lab: &mut Lab) -> Resu
     rehearsed(lab, &id, json!(swap), "changed", "Write now runs before Clear").await?;
     let whole = set("Clear", "/parameters/options", json!({"response": {"response": {"fullResponse": true}}}));
     rehearsed(lab, &id, whole, "stopped", "fullResponse").await?;
-    same(&lab.counter.done("order").into(), 2)
+    same(&lab.counter.done("sequence").into(), 2)
 }
 
 pub(crate) async fn what_n8n_would_refuse_to_send_is_broken(lab: &mut Lab) -> Result<()> {
