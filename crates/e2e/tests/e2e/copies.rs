@@ -199,12 +199,14 @@ pub(crate) async fn what_kills_leave_is_hidden_and_swept(lab: &mut Lab) -> Resul
         signal(&agent, "KILL").await?;
     }
     // One more, which is sure to leave a published copy with an execution.
-    let agent = start(SECONDS).await?;
+    let (agent, earlier) = (start(SECONDS).await?, lab.copies().await?);
+    let is_new = |copy: &Value| earlier.iter().all(|old| old["id"] != copy["id"]);
     let with_a_run = wait_for("a copy's execution", 30, async || {
-        let newest = lab.copies().await.ok()?.into_iter().max_by_key(|copy| copy["createdAt"].to_string())?;
+        let newest = lab.copies().await.ok()?.into_iter().find(is_new)?;
         let runs =
             lab.n8n.get(&format!("/executions?includeData=true&workflowId={}", newest["id"].as_str()?)).await.ok()?;
-        (newest["active"] == true && runs["data"][0].is_object()).then(|| (newest, runs["data"][0].clone()))
+        (newest["active"] == true && runs["data"][0]["data"]["resultData"]["runData"]["Items"].is_array())
+            .then(|| (newest, runs["data"][0].clone()))
     });
     let call = agent.call("rehearse_workflow", json!({"id": id, "recent": 12}));
     let (copy, run) = tokio::select! { found = with_a_run => found?, _ = call => anyhow::bail!("it ended unseen") };
